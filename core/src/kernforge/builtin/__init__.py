@@ -1,0 +1,5 @@
+"""The commands that need no plugin."""
+
+from kernforge.builtin import completion, config, doctor, plugins
+
+COMMANDS = [completion.completion, config.config, config.trust, doctor.doctor, plugins.plugins]

@@ -1,0 +1,112 @@
+"""The `kernforge` command: global options, the plugins' commands, errors and exit codes."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kernforge import builtin, log
+from kernforge.app import App
+from kernforge.errors import KernforgeError
+from kernforge.output import echo, plain
+from kernforge.plugins import Plugins
+from kernforge.settings import CoreSettings
+
+INTERRUPTED = 130
+
+
+class _Root(click.Group):
+    """Plugins load once `--plugins` is known, which is before any command is looked up."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*self.commands, *_plugins(ctx).commands})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return self.commands.get(cmd_name) or _plugins(ctx).commands.get(cmd_name)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if self.get_command(ctx, args[0]) is None and not ctx.resilient_parsing:
+            import difflib
+
+            close = difflib.get_close_matches(args[0], self.list_commands(ctx), 1)
+            hint = f"Did you mean {close[0]!r}?" if close else "Is its plugin installed and loaded?"
+            ctx.fail(f"No such command {args[0]!r}. {hint}")
+        return super().resolve_command(ctx, args)
+
+
+def _plugins(ctx: click.Context) -> Plugins:
+    if "kernforge.plugins" not in ctx.meta:
+        names = ctx.find_root().params.get("plugins")
+        only = None if names is None else names.replace(",", " ").split()
+        extra = ctx.obj if isinstance(ctx.obj, Mapping) else None
+        loaded = ctx.meta["kernforge.plugins"] = Plugins(only, extra)
+        for name, problem in () if ctx.resilient_parsing else loaded.problems.items():
+            echo(plain(f"warning: the plugin {name} is broken: {problem}"), err=True)
+    plugins: Plugins = ctx.meta["kernforge.plugins"]
+    return plugins
+
+
+@click.group(
+    "kernforge",
+    cls=_Root,
+    commands=builtin.COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option(
+    "-C",
+    "directory",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="The workspace. By default the nearest folder upward with .kernforge or .git.",
+)
+@click.option(
+    "--plugins",
+    envvar="KERNFORGE_PLUGINS",
+    metavar="A,B",
+    is_eager=True,
+    help="Load only these plugins, what they need and a storage.",
+)
+@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a setting.")
+@click.option("-v", "--verbose", is_flag=True, help="Log debug messages to standard error.")
+@click.version_option(package_name="kernforge-core", message="kernforge %(version)s")
+@click.pass_context
+def cli(
+    ctx: click.Context,
+    directory: Path | None,
+    plugins: str | None,
+    overrides: tuple[str, ...],
+    verbose: bool,
+) -> None:
+    """Find, prove and fix bugs in Windows driver source."""
+    app = ctx.obj = App(directory, _plugins(ctx), overrides)
+    if ctx.invoked_subcommand != "doctor":  # it must run to report broken settings
+        log.set_level("debug" if verbose else app.settings.get(CoreSettings).log_level)
+    log.debug("starting", workspace=str(app.workspace.root), plugins=app.plugins.names())
+
+
+def run(arguments: Sequence[str] | None = None, extra: Mapping[str, object] | None = None) -> int:
+    """Run one command line and return its exit status. `extra` is as for `Plugins`."""
+    try:
+        status = cli.main(arguments, "kernforge", standalone_mode=False, obj=extra)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        echo("interrupted", err=True)
+        return INTERRUPTED
+    except (KernforgeError, OSError) as error:
+        echo(f"{click.style('error:', fg='red', bold=True)} {plain(str(error))}", err=True)
+        return 2
+    return status if isinstance(status, int) else 0
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a legacy code page lacks characters
+    sys.exit(run())

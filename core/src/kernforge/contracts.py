@@ -1,0 +1,91 @@
+"""What plugins hand to each other through the core's hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from attrs import field, frozen
+
+from kernforge.records import Finding
+
+if TYPE_CHECKING:
+    from kernforge.app import App
+
+Verdict = Literal["allow", "warn", "ask", "deny"]
+
+
+@frozen
+class Analyzer:
+    """`run(paths)` gives the findings in those files and folders; no paths means everywhere."""
+
+    name: str
+    run: Callable[[Sequence[Path]], Sequence[Finding]]
+
+
+@frozen
+class StepResult:
+    """A step that could not run is `unavailable`, never `passed`."""
+
+    status: Literal["passed", "failed", "unavailable"]
+    detail: str = ""
+
+
+@frozen
+class Verifier:
+    """One verification step: a program to start in the workspace (`command`), or `run`."""
+
+    label: str
+    command: tuple[str, ...] = ()
+    run: Callable[[], StepResult] | None = None
+    category: str = ""
+    tags: tuple[str, ...] = ()
+    priority: int = 0
+
+
+@frozen
+class Event:
+    """What a policy is asked about, such as `PreToolUse` or `PreGitPush`."""
+
+    name: str
+    tool: str = ""
+    read_only: bool = False
+    arguments: Mapping[str, Any] = field(factory=dict)
+    changed_files: tuple[str, ...] = ()
+    text: str = ""
+
+
+@frozen
+class Decision:
+    verdict: Verdict
+    rule: str
+    reason: str
+
+
+def strictest(decisions: Sequence[Decision]) -> Verdict:
+    verdicts: list[Verdict] = ["allow", *(decision.verdict for decision in decisions)]
+    return max(verdicts, key=get_args(Verdict).index)
+
+
+@frozen
+class Tool:
+    """`run(app, request)` takes an instance of the attrs class `request` and prints nothing.
+
+    A tool is `read_only` if it changes nothing but Kernforge's own reports and records.
+    """
+
+    name: str
+    description: str
+    request: type
+    run: Callable[[App, Any], object]
+    read_only: bool = False
+
+
+@frozen
+class Check:
+    """One line of `doctor`."""
+
+    name: str
+    status: Literal["ok", "warn", "fail"]
+    detail: str

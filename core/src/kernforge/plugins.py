@@ -1,0 +1,116 @@
+"""Finds installed plugins and registers them, so that a broken one cannot stop the others."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from importlib.metadata import EntryPoint, entry_points
+
+import click
+import pluggy
+
+from kernforge import hookspecs
+from kernforge.errors import KernforgeError
+
+PLUGIN_GROUP = "kernforge"
+STORAGE_GROUP = "kernforge.storage"
+
+
+class Plugins:
+    """The plugins of one run.
+
+    `only` loads just those, what they depend on and a storage; then a failure is an error.
+    `extra` registers objects that are not installed, as tests do.
+    """
+
+    def __init__(
+        self, only: Sequence[str] | None = None, extra: Mapping[str, object] | None = None
+    ) -> None:
+        self.manager = pluggy.PluginManager("kernforge")
+        self.manager.add_hookspecs(hookspecs)
+        self.commands: dict[str, click.Command] = {}
+        self.problems: dict[str, str] = {}
+        self._entries = entry_points()
+        self.installed = {each.name: each for each in self._entries.select(group=PLUGIN_GROUP)}
+        for name in sorted(self.installed if only is None else self._with_needs(only)):
+            self._register(name, self.installed[name])
+        for name, plugin in (extra or {}).items():
+            self._register(name, plugin)
+        for name in self.names():
+            self._collect(name)
+        for name in self.names():
+            self._check_hook_names(name)
+        if only is not None and self.problems:
+            name, problem = next(iter(self.problems.items()))
+            raise KernforgeError(f"the plugin {name} is broken: {problem}")
+
+    def names(self) -> list[str]:
+        return sorted(name for name, _ in self.manager.list_name_plugin())
+
+    def version(self, name: str) -> str:
+        entry = self.installed.get(name)
+        return entry.dist.version if entry and entry.dist else ""
+
+    def hooks(self, name: str) -> list[str]:
+        callers = self.manager.get_hookcallers(self.manager.get_plugin(name))
+        return sorted(caller.name for caller in callers or ())
+
+    def hook_of(self, name: str, hook: str) -> pluggy.HookCaller:
+        """A hook that calls the plugin `name` alone."""
+        others = [plugin for other, plugin in self.manager.list_name_plugin() if other != name]
+        return self.manager.subset_hook_caller(hook, others)
+
+    def _with_needs(self, wanted: Sequence[str]) -> set[str]:
+        for name in wanted:
+            if name not in self.installed:
+                known = ", ".join(sorted(self.installed)) or "none"
+                raise KernforgeError(f"the plugin {name!r} is not installed (installed: {known})")
+        storages = self._entries.select(group=STORAGE_GROUP).names & self.installed.keys()
+        pending = [*wanted, *([] if storages & set(wanted) else sorted(storages))]
+        providers: dict[str, list[str]] = {}
+        for name, entry in self.installed.items():
+            providers.setdefault(_project(entry.dist.name if entry.dist else name), []).append(name)
+        chosen: set[str] = set()
+        while pending:
+            name = pending.pop()
+            if name not in chosen:
+                chosen.add(name)
+                distribution = self.installed[name].dist
+                for requirement in (distribution.requires if distribution else None) or ():
+                    if "extra" not in requirement.partition(";")[2]:
+                        pending += providers.get(_project(requirement), ())
+        return chosen
+
+    def _register(self, name: str, plugin: object) -> None:
+        try:
+            self.manager.register(plugin.load() if isinstance(plugin, EntryPoint) else plugin, name)
+        except (Exception, SystemExit) as error:
+            self._drop(name, f"{type(error).__name__}: {error}")
+
+    def _collect(self, name: str) -> None:
+        try:
+            for specifications in self.hook_of(name, "kernforge_hookspecs")():
+                self.manager.add_hookspecs(specifications)
+            groups = self.hook_of(name, "kernforge_commands")()
+            commands = {str(command.name): command for group in groups for command in group}
+        except Exception as error:
+            self._drop(name, f"{type(error).__name__}: {error}")
+            return
+        if taken := sorted(commands.keys() & self.commands.keys()):
+            self.problems[name] = f"another plugin already has the command {taken[0]}"
+        self.commands = commands | self.commands
+
+    def _check_hook_names(self, name: str) -> None:
+        for caller in self.manager.get_hookcallers(self.manager.get_plugin(name)) or ():
+            own = (each for each in caller.get_hookimpls() if each.plugin_name == name)
+            if not caller.has_spec() and not all(each.optionalhook for each in own):
+                self.problems[name] = f"it implements {caller.name}, and there is no such hook"
+
+    def _drop(self, name: str, problem: str) -> None:
+        self.problems[name] = problem
+        if self.manager.has_plugin(name):
+            self.manager.unregister(name=name)
+
+
+def _project(requirement: str) -> str:
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement, maxsplit=1)[0]).lower()

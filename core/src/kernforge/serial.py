@@ -1,0 +1,104 @@
+"""attrs objects to and from JSON data. A field's `metadata={"json": NAME}` renames it."""
+
+from __future__ import annotations
+
+import functools
+import json
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import attrs
+
+from kernforge.errors import KernforgeError
+from kernforge.files import read_text
+
+if TYPE_CHECKING:
+    import cattrs
+
+T = TypeVar("T")
+
+
+def to_data(value: object) -> Any:
+    """Plain dictionaries, lists and scalars, ready for `json.dumps`."""
+    return _converter().unstructure(value)
+
+
+def from_data(data: object, kind: type[T], source: str) -> T:
+    """Check `data` against `kind`. An error names `source` and the field."""
+    import cattrs
+
+    try:
+        return _converter().structure(data, kind)
+    except (cattrs.BaseValidationError, TypeError, ValueError) as error:
+        problems = cattrs.transform_error(error, path="", format_exception=_describe)
+        listed = "; ".join(problem.replace(" @ .", " at ").rstrip(" @") for problem in problems)
+        raise KernforgeError(f"{source}: {listed}") from None
+
+
+def read_json(path: Path) -> Any:
+    """Read a JSON file in any encoding that `read_text` knows."""
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise KernforgeError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except (RecursionError, ValueError):
+        raise KernforgeError(f"{path}: nested too deeply, or a number is too long") from None
+
+
+def _describe(error: BaseException, expected: type | None) -> str:
+    from cattrs.v import format_exception
+
+    return str(error) if isinstance(error, _WrongType) else format_exception(error, expected)
+
+
+class _WrongType(TypeError):
+    def __init__(self, expected: str, value: object) -> None:
+        super().__init__(f"expected {expected}, not {value!r:.60}")
+
+
+def _exactly(value: object, kind: type) -> object:
+    # cattrs would coerce, and turn "false" into True.
+    if type(value) is not kind:
+        raise _WrongType({bool: "true or false", int: "a whole number", str: "text"}[kind], value)
+    return value
+
+
+@functools.cache
+def _converter() -> cattrs.Converter:
+    from collections.abc import Sequence, Set
+    from typing import get_args
+
+    import cattrs
+    from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+    from cattrs.strategies import configure_union_passthrough
+
+    converter = cattrs.Converter(
+        unstruct_collection_overrides={Sequence: list, tuple: list, Set: sorted}
+    )
+    configure_union_passthrough(bool | int | float | str | None, converter)
+
+    def renames(cls: type) -> dict[str, Any]:
+        named = (field for field in attrs.fields(cls) if "json" in field.metadata)
+        return {field.name: override(rename=field.metadata["json"]) for field in named}
+
+    def listed(kind: Any) -> Any:
+        structure = cattrs.cols.list_structure_factory(list[kind.__args__[0]], converter)
+
+        def checked(value: object, _: object) -> object:
+            if not isinstance(value, list | tuple):
+                raise _WrongType("a list", value)
+            return tuple(structure(value, kind))
+
+        return checked
+
+    converter.register_unstructure_hook_factory(
+        attrs.has, lambda cls: make_dict_unstructure_fn(cls, converter, **renames(cls))
+    )
+    converter.register_structure_hook_factory(
+        attrs.has, lambda cls: make_dict_structure_fn(cls, converter, **renames(cls))
+    )
+    converter.register_structure_hook_factory(lambda kind: get_args(kind)[-1:] == (...,), listed)
+    for scalar in (bool, int, str):
+        converter.register_structure_hook(scalar, _exactly)
+    converter.register_unstructure_hook(PurePath, PurePath.as_posix)
+    return converter
