@@ -1,0 +1,1 @@
+"""Hook rules, presets, overrides and checkpoints."""

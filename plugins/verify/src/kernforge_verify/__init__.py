@@ -1,0 +1,1 @@
+"""Plans and runs the checks that a change calls for."""
