@@ -1,0 +1,199 @@
+"""Dashboards as data, so that every plugin's look the same in a terminal, in JSON and in HTML.
+
+Pass users' text as it is: each renderer makes it safe.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+import click
+from attrs import frozen
+
+from kernforge import output
+from kernforge.files import write_atomic
+from kernforge.page import page
+from kernforge.serial import to_data
+
+if TYPE_CHECKING:
+    from kernforge.app import App
+
+Cell = str | int
+
+_LONGEST_CELL = 90
+_BAR_WIDTH = 20
+_STYLE = """
+.tallies { display: grid; grid-template-columns: repeat(auto-fit, minmax(17rem, 1fr)); gap: 0 1rem }
+.tallies td { border: 0; padding: .15rem .6rem .15rem 0 }
+.bar { width: 35%; vertical-align: middle }
+.bar div { min-width: 2px; height: .5rem; background: var(--accent); border-radius: .25rem }
+.wide { overflow-x: auto }
+.short, th { white-space: nowrap }
+.number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
+"""
+
+
+@frozen
+class Figure:
+    label: str
+    value: Cell
+
+
+@frozen
+class Tally:
+    """How many of each, drawn as bars in the order given. An empty tally is left out."""
+
+    title: str
+    counts: Mapping[str, int]
+
+
+@frozen
+class Table:
+    """`badges` names the headings whose cells are a severity, status or verdict.
+
+    A table with no rows shows `empty`, or is left out if that is blank.
+    """
+
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    badges: Sequence[str] = ()
+    empty: str = ""
+
+
+@frozen
+class Dashboard:
+    """`note` is a sentence under the title; `next` is the next command worth running."""
+
+    title: str
+    figures: Sequence[Figure] = ()
+    tallies: Sequence[Tally] = ()
+    tables: Sequence[Table] = ()
+    note: str = ""
+    next: str = ""
+
+
+html_option = click.option("--html", is_flag=True, help="Write a page to .kernforge/reports.")
+
+
+def show(app: App, name: str, dashboard: Dashboard, output_format: str, *, html: bool) -> None:
+    """What a `dashboard` command does: print it, or write `reports/NAME-dashboard.html`."""
+    if not html:
+        output.emit(dashboard, output_format, as_text)
+        return
+    path = app.workspace.writable_state() / "reports" / f"{name}-dashboard.html"
+    write_atomic(path, as_html(dashboard))
+    if output_format == "json":
+        output.echo_json({**to_data(dashboard), "path": path})
+    else:
+        output.echo(f"Wrote {output.plain(str(path))}")
+
+
+def as_text(dashboard: Dashboard) -> str:
+    head = [_bold(dashboard.title), output.plain(dashboard.note)]
+    figures = [(_line(figure.label), _bold(figure.value)) for figure in dashboard.figures]
+    blocks = [
+        "\n".join(filter(None, head)),
+        output.table((), figures),
+        *(_tally_text(tally) for tally in dashboard.tallies if tally.counts),
+        *(table_text(table) for table in dashboard.tables),
+        dashboard.next and f"Next: {output.plain(dashboard.next)}",
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def table_text(table: Table) -> str:
+    """One table for a terminal. Each cell is one line, and a long one is cut."""
+    rows = [
+        [
+            output.badge(_line(cell)) if heading in table.badges else _line(cell)
+            for heading, cell in zip(table.headings, row, strict=True)
+        ]
+        for row in table.rows
+    ]
+    headings = [_line(heading) for heading in table.headings]
+    body = output.table(headings, rows) if rows else output.plain(table.empty)
+    return f"{_bold(table.title)}\n{body}" if table.title and body else body
+
+
+def as_html(dashboard: Dashboard) -> str:
+    figures = "".join(
+        f'<p class="panel"><strong>{_escaped(figure.value)}</strong>{_escaped(figure.label)}</p>'
+        for figure in dashboard.figures
+    )
+    tallies = "".join(_tally_html(tally) for tally in dashboard.tallies if tally.counts)
+    parts = [
+        dashboard.note and f'<p class="muted">{_escaped(dashboard.note)}</p>',
+        figures and f'<div class="figures">{figures}</div>',
+        tallies and f'<div class="tallies">{tallies}</div>',
+        *(_table_html(table) for table in dashboard.tables if table.rows or table.empty),
+        dashboard.next and f"<p>Next: <code>{_escaped(dashboard.next)}</code></p>",
+    ]
+    return page(dashboard.title, "\n".join(parts), style=_STYLE)
+
+
+def _words(cell: Cell) -> str:
+    return f"{cell:,}" if isinstance(cell, int) else output.plain(cell)
+
+
+def _line(cell: Cell) -> str:
+    text = " ".join(_words(cell).split())
+    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 3] + "..."
+
+
+def _bold(cell: Cell) -> str:
+    return click.style(_line(cell), bold=True)
+
+
+def _escaped(cell: Cell) -> str:
+    return escape(_words(cell))
+
+
+def _shares(tally: Tally) -> list[tuple[str, int, float]]:
+    most = max(1, *tally.counts.values())
+    return [(name, count, count / most) for name, count in tally.counts.items()]
+
+
+def _tally_text(tally: Tally) -> str:
+    rows = [
+        (f"  {_line(name)}", _line(count), "#" * max(count > 0, round(share * _BAR_WIDTH)))
+        for name, count, share in _shares(tally)
+    ]
+    return f"{_bold(tally.title)}\n{output.table((), rows)}"
+
+
+def _panel(title: str, content: str) -> str:
+    heading = title and f"<h2>{_escaped(title)}</h2>"
+    return f'<section class="panel wide">{heading}{content}</section>'
+
+
+def _tally_html(tally: Tally) -> str:
+    rows = "".join(
+        f"<tr><td>{_escaped(name)}</td>{_cell_html(count, False)}"
+        f'<td class="bar"><div style="width:{share:.0%}"></div></td></tr>'
+        for name, count, share in _shares(tally)
+    )
+    return _panel(tally.title, f"<table>{rows}</table>")
+
+
+def _table_html(table: Table) -> str:
+    if not table.rows:
+        return _panel(table.title, f'<p class="muted">{_escaped(table.empty)}</p>')
+    head = "".join(
+        f'<th class="{"number" if isinstance(cell, int) else ""}">{_escaped(heading)}</th>'
+        for heading, cell in zip(table.headings, table.rows[0], strict=True)
+    )
+    badges = [heading in table.badges for heading in table.headings]
+    rows = "".join(f"<tr>{''.join(map(_cell_html, row, badges))}</tr>" for row in table.rows)
+    return _panel(table.title, f"<table><thead><tr>{head}</tr></thead>{rows}</table>")
+
+
+def _cell_html(cell: Cell, badge: bool) -> str:
+    text = _escaped(cell)
+    if isinstance(cell, int):
+        return f'<td class="number">{text}</td>'
+    if badge and cell:
+        return f'<td><span class="badge {text if cell.isalpha() else ""}">{text}</span></td>'
+    return f'<td class="short">{text}</td>' if len(cell) <= 30 else f"<td>{text}</td>"
