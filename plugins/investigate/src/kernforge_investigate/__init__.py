@@ -1,0 +1,1 @@
+"""Read-only snapshots of a live Windows machine."""

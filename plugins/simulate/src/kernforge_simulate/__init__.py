@@ -1,0 +1,1 @@
+"""Defensive risk lenses over stored records."""
