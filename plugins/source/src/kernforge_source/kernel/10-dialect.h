@@ -154,6 +154,8 @@
 #define __checkReturn
 #define __success(...)
 #define __analysis_assume(...)
+#define __analysis_assert(...)
+#define __requires_lock_held(...)
 #define __assume(...)
 #define __user_code
 #define __kernel_code
@@ -166,6 +168,7 @@
 #define _inline inline
 #define __inline inline
 #define CFORCEINLINE inline
+#define __volatile volatile
 #define CONST const
 #define VOID void
 #define __int8 char
@@ -193,6 +196,7 @@
 #define DEFINE_OLEGUID(name, ...) extern const GUID name
 #define DEFINE_GUIDEX(name) extern const GUID name
 #define DEFINE_GUIDSTRUCT(text, name) extern const GUID name
+#define DEFINE_GUIDNAMED(name) name
 #define DEFINE_DEVPROPKEY(name, ...) extern const DEVPROPKEY name
 #define DEFINE_PROPERTYKEY(name, ...) extern const PROPERTYKEY name
 
@@ -244,6 +248,13 @@
 #define DEFINE_STD_CONSTRUCTOR(...)
 #define DEFINE_ABSTRACT_UNKNOWN(...)
 #define DEFINE_ENUM_FLAG_OPERATORS(...)
+#define IMP_IMiniportTopology
+#define IMP_IMiniportWaveRT
+#define IMP_IMiniportWaveRTStream
+#define DEFINE_PCAUTOMATION_TABLE_PROP(name, ...) extern const PCAUTOMATION_TABLE name
+#define DEFINE_PCAUTOMATION_TABLE_PROP_EVENT(name, ...) extern const PCAUTOMATION_TABLE name
+#define DEFINE_KSPROPERTY_TABLE(name) const KSPROPERTY_ITEM name[] =
+#define DEFINE_KSPROPERTY_SET_TABLE(name) const KSPROPERTY_SET name[] =
 
 /* TraceLogging */
 #define TRACELOGGING_DECLARE_PROVIDER(name) extern const TraceLoggingHProvider name

@@ -471,17 +471,17 @@ typedef struct _EX_RUNDOWN_REF { ULONG64 Opaque[1]; } EX_RUNDOWN_REF, *PEX_RUNDO
 typedef struct _IO_REMOVE_LOCK { ULONG64 Opaque[4]; } IO_REMOVE_LOCK, *PIO_REMOVE_LOCK;
 typedef struct _IO_CSQ { ULONG64 Opaque[8]; } IO_CSQ, *PIO_CSQ;
 typedef struct _IO_CSQ_IRP_CONTEXT { ULONG64 Opaque[3]; } IO_CSQ_IRP_CONTEXT, *PIO_CSQ_IRP_CONTEXT;
-typedef struct __declspec(align(16)) _NPAGED_LOOKASIDE_LIST {
-    ULONG64 Opaque[16];
-} NPAGED_LOOKASIDE_LIST, *PNPAGED_LOOKASIDE_LIST;
-typedef struct __declspec(align(16)) _PAGED_LOOKASIDE_LIST {
-    ULONG64 Opaque[16];
-} PAGED_LOOKASIDE_LIST, *PPAGED_LOOKASIDE_LIST;
 typedef struct __declspec(align(16)) _LOOKASIDE_LIST_EX { ULONG64 Opaque[12]; } LOOKASIDE_LIST_EX, *PLOOKASIDE_LIST_EX;
 typedef struct _WORK_QUEUE_ITEM { ULONG64 Opaque[4]; } WORK_QUEUE_ITEM, *PWORK_QUEUE_ITEM;
 typedef struct _RTL_AVL_TABLE { ULONG64 Opaque[13]; } RTL_AVL_TABLE, *PRTL_AVL_TABLE;
 typedef struct _RTL_GENERIC_TABLE { ULONG64 Opaque[9]; } RTL_GENERIC_TABLE, *PRTL_GENERIC_TABLE;
 typedef struct _SHARE_ACCESS { ULONG Opaque[7]; } SHARE_ACCESS, *PSHARE_ACCESS;
+typedef struct __declspec(align(64)) _NPAGED_LOOKASIDE_LIST {
+    ULONG64 Opaque[16];
+} NPAGED_LOOKASIDE_LIST, *PNPAGED_LOOKASIDE_LIST;
+typedef struct __declspec(align(64)) _PAGED_LOOKASIDE_LIST {
+    ULONG64 Opaque[16];
+} PAGED_LOOKASIDE_LIST, *PPAGED_LOOKASIDE_LIST;
 typedef KMUTANT KMUTEX, *PKMUTEX, *PRKMUTEX;
 typedef FAST_MUTEX KGUARDED_MUTEX, *PKGUARDED_MUTEX;
 typedef KEVENT *PRKEVENT;
@@ -797,6 +797,16 @@ typedef struct _STORAGE_DEVICE_DESCRIPTOR {
     ULONG VendorIdOffset, ProductIdOffset, ProductRevisionOffset, SerialNumberOffset; int BusType;
     ULONG RawPropertiesLength; UCHAR RawDeviceProperties[1];
 } STORAGE_DEVICE_DESCRIPTOR, *PSTORAGE_DEVICE_DESCRIPTOR;
+typedef struct _SRB_IO_CONTROL {
+    ULONG HeaderLength; UCHAR Signature[8]; ULONG Timeout, ControlCode, ReturnCode, Length;
+} SRB_IO_CONTROL, *PSRB_IO_CONTROL;
+typedef struct _SCSI_REQUEST_BLOCK {
+    USHORT Length; UCHAR Function, SrbStatus, ScsiStatus, PathId, TargetId, Lun, QueueTag, QueueAction, CdbLength;
+    UCHAR SenseInfoBufferLength; ULONG SrbFlags, DataTransferLength, TimeOutValue; PVOID DataBuffer, SenseInfoBuffer;
+    struct _SCSI_REQUEST_BLOCK *NextSrb; PVOID OriginalRequest, SrbExtension;
+    union { ULONG InternalStatus, QueueSortKey, LinkTimeoutValue; };
+    ULONG Reserved; UCHAR Cdb[16];
+} SCSI_REQUEST_BLOCK, *PSCSI_REQUEST_BLOCK;
 typedef struct _MOUNTDEV_NAME { USHORT NameLength; WCHAR Name[1]; } MOUNTDEV_NAME, *PMOUNTDEV_NAME;
 typedef struct _MOUNTDEV_UNIQUE_ID {
     USHORT UniqueIdLength; UCHAR UniqueId[1];
@@ -807,6 +817,16 @@ typedef struct _MOUNTDEV_SUGGESTED_LINK_NAME {
 typedef struct _MOUNTMGR_TARGET_NAME {
     USHORT DeviceNameLength; WCHAR DeviceName[1];
 } MOUNTMGR_TARGET_NAME, *PMOUNTMGR_TARGET_NAME;
+
+/* Input class data */
+typedef struct _KEYBOARD_INPUT_DATA {
+    USHORT UnitId, MakeCode, Flags, Reserved; ULONG ExtraInformation;
+} KEYBOARD_INPUT_DATA, *PKEYBOARD_INPUT_DATA;
+typedef struct _MOUSE_INPUT_DATA {
+    USHORT UnitId, Flags;
+    union { ULONG Buttons; struct { USHORT ButtonFlags, ButtonData; }; };
+    ULONG RawButtons; LONG LastX, LastY; ULONG ExtraInformation;
+} MOUSE_INPUT_DATA, *PMOUSE_INPUT_DATA;
 
 extern POBJECT_TYPE *ExEventObjectType, *ExSemaphoreObjectType, *IoFileObjectType, *IoDeviceObjectType;
 extern POBJECT_TYPE *IoDriverObjectType, *PsProcessType, *PsThreadType, *PsJobType, *SeTokenObjectType;

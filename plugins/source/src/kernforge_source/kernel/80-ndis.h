@@ -1,4 +1,8 @@
 /* NDIS 6: OID requests, net buffers, configuration and callback roles. */
+#define NDIS_SUPPORT_NDIS6 1
+#define NDIS_SUPPORT_NDIS61 1
+#define NDIS_SUPPORT_NDIS620 1
+#define NDIS_SUPPORT_NDIS630 1
 typedef void *NDIS_HANDLE, **PNDIS_HANDLE;
 typedef int NDIS_STATUS, *PNDIS_STATUS;
 typedef ULONG NDIS_OID, *PNDIS_OID, NDIS_PORT_NUMBER, *PNDIS_PORT_NUMBER, NET_IFINDEX, *PNET_IFINDEX;
