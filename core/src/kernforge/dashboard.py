@@ -78,6 +78,11 @@ class Dashboard:
 html_option = click.option("--html", is_flag=True, help="Write a page to .kernforge/reports.")
 
 
+def when(time: str) -> str:
+    """A record's time, to the minute, for a cell."""
+    return time[:16].replace("T", " ")
+
+
 def show(app: App, name: str, dashboard: Dashboard, output_format: str, *, html: bool) -> None:
     """What a `dashboard` command does: print it, or write `reports/NAME-dashboard.html`."""
     if not html:

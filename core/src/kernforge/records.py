@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, get_args
 
 from attrs import field, frozen
@@ -72,6 +72,12 @@ class Finding:
         return from_data(record.data, cls, f"stored finding {record.id}")
 
 
+def artifact_names(paths: Iterable[str]) -> tuple[str, ...]:
+    """What artifacts are found by: each path, with forward slashes, and its file name."""
+    whole = [path.replace("\\", "/") for path in paths]
+    return tuple(dict.fromkeys([*whole, *(path.rpartition("/")[2] for path in whole)]))
+
+
 @frozen
 class Evidence:
     """Something that was observed: a verification result, a crash, a snapshot, an override."""
@@ -100,7 +106,7 @@ class Evidence:
             ("severity", self.severity),
             ("signal", self.signal),
             *(("tag", tag) for tag in self.tags),
-            *(("artifact", artifact) for artifact in self.artifacts),
+            *(("artifact", artifact) for artifact in artifact_names(self.artifacts)),
         ]
         return Record(
             EVIDENCE,
