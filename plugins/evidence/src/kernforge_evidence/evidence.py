@@ -1,0 +1,118 @@
+"""Adding, finding and pruning evidence."""
+
+from __future__ import annotations
+
+import unicodedata
+from datetime import UTC, datetime, timedelta
+
+from attrs import frozen
+
+from kernforge import KernforgeError
+from kernforge.app import App
+from kernforge.records import EVIDENCE, SEVERITIES, Evidence
+from kernforge.storage import Query
+from kernforge_evidence.query import parse, stamp
+from kernforge_evidence.search import SearchRequest, matches, pages
+
+MAX_CHARACTERS = 100_000
+OVERRIDE = "hook_override"
+
+_USUAL_RISK = {"low": 20, "medium": 45, "high": 70, "critical": 90}
+
+
+@frozen
+class AddRequest:
+    """With no `risk`, the severity gives one."""
+
+    text: str
+    kind: str = "note"
+    category: str = ""
+    subject: str = ""
+    outcome: str = ""
+    severity: str = ""
+    signal: str = ""
+    risk: int | None = None
+    tags: tuple[str, ...] = ()
+    artifacts: tuple[str, ...] = ()
+
+
+@frozen
+class Added:
+    id: str
+    next: str
+
+
+@frozen
+class Found:
+    records: tuple[Evidence, ...]
+    total: int
+    next: str
+
+
+@frozen
+class Pruned:
+    """`reasons` counts the records by why they go."""
+
+    deleted: int
+    kept: int
+    reasons: dict[str, int]
+    dry_run: bool
+    next: str
+
+
+def composed(text: str) -> str:
+    """Hangul typed on a Mac arrives as separate letters, which no search would find."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def checked_text(text: str, *, required: bool = True) -> str:
+    if required and not text.strip():
+        raise KernforgeError("the text is empty")
+    if len(text) > MAX_CHARACTERS:
+        raise KernforgeError(f"the text is longer than {MAX_CHARACTERS:,} characters")
+    return composed(text)
+
+
+def add(app: App, request: AddRequest) -> Added:
+    severity = request.severity.lower()
+    if severity and severity not in SEVERITIES:
+        raise KernforgeError(f"the severity is one of {', '.join(SEVERITIES)}, not {severity!r}")
+    risk = _USUAL_RISK.get(severity, 0) if request.risk is None else request.risk
+    if not 0 <= risk <= 100:
+        raise KernforgeError(f"the risk is a number from 0 to 100, not {risk}")
+    evidence = Evidence(
+        checked_text(request.text),
+        kind=composed(request.kind).lower() or "note",
+        category=composed(request.category).lower(),
+        subject=checked_text(request.subject, required=False),
+        outcome=composed(request.outcome).lower(),
+        severity=severity,
+        signal=composed(request.signal).lower(),
+        risk=risk,
+        tags=tuple(map(composed, request.tags)),
+        artifacts=tuple(map(composed, request.artifacts)),
+    )
+    app.storage.put([evidence.record()])
+    return Added(evidence.id, f"kernforge evidence show {evidence.id}")
+
+
+def search(app: App, request: SearchRequest) -> Found:
+    records, total = matches(app.storage, parse(request.query, EVIDENCE), request.limit)
+    follow = f"evidence show {records[0].id}" if records else "evidence dashboard"
+    return Found(tuple(map(Evidence.of, records)), total, f"kernforge {follow}")
+
+
+def prune(app: App, days: int, *, dry_run: bool) -> Pruned:
+    """Delete evidence older than `days`, except the audit trail of overrides."""
+    cutoff = stamp(datetime.now(UTC) - timedelta(days=days))
+    old: list[str] = []
+    for page in pages(app.storage, Query(EVIDENCE, without_labels=(f"kind:{OVERRIDE}",))):
+        old += [record.id for record in page if record.created_at < cutoff]
+        if page[-1].created_at >= cutoff:
+            break
+    kept = app.storage.count(Query(EVIDENCE)) - len(old)
+    if old and not dry_run:
+        app.storage.delete(EVIDENCE, old)
+    follow = f"prune --older-than {days}" if old and dry_run else "dashboard"
+    reasons = {f"older than {days} days": len(old)} if old else {}
+    return Pruned(len(old), kept, reasons, dry_run, f"kernforge evidence {follow}")
