@@ -1,0 +1,126 @@
+"""The plugin's settings, requests and results."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import field, frozen
+
+from kernforge.app import App
+from kernforge.contracts import Verdict
+from kernforge.settings import setting
+
+EVENTS = (
+    "UserPromptSubmit",
+    "SessionStart",
+    "PermissionRequest",
+    "Stop",
+    "PreToolUse",
+    "PostToolUse",
+    "SubagentStart",
+    "SubagentStop",
+    "PreCompact",
+    "PostCompact",
+    "PreEdit",
+    "PostEdit",
+    "PreVerification",
+    "PostVerification",
+    "PreGitPush",
+    "PreCreatePR",
+)
+
+
+@frozen
+class PolicySettings:
+    hooks_enabled: bool = setting(True, "Whether hook rules apply.", "personal")
+    hook_presets: tuple[str, ...] = setting((), "Rule presets for every workspace.", "personal")
+    hook_evidence_days: int = setting(30, "How long an uncancelled failure counts as recent.")
+    auto_checkpoint_edits: bool = setting(False, "Take a checkpoint at every PreEdit event.")
+
+
+@frozen
+class CheckRequest:
+    """With `enforce` the event is really happening: checkpoints are taken, overrides recorded."""
+
+    event: str
+    tool: str = ""
+    arguments: dict[str, Any] = field(factory=dict)
+    changed_files: tuple[str, ...] = ()
+    text: str = ""
+    read_only: bool = False
+    enforce: bool = False
+
+
+@frozen
+class Hit:
+    """A rule that matched. With `override` set, it had no effect."""
+
+    id: str
+    verdict: Verdict
+    action: str
+    message: str
+    source: str = ""
+    because: tuple[str, ...] = ()
+    override: str = ""
+
+
+@frozen
+class AddedStep:
+    """A verification step, as `verify.json` would spell it."""
+
+    label: str
+    command: str
+    stage: str
+    tags: tuple[str, ...]
+    continue_on_failure: bool | None
+    stop_on_failure: bool | None
+
+
+@frozen
+class Judgement:
+    event: str
+    verdict: Verdict
+    rules: tuple[Hit, ...] = ()
+    changed_files: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
+    steps: tuple[AddedStep, ...] = ()
+    updated_input: Mapping[str, Any] = field(factory=dict)
+    checkpoints: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    next: str = ""
+
+
+@frozen
+class NewCheckpoint:
+    name: str = ""
+
+
+@frozen
+class CheckpointDiffRequest:
+    checkpoint: str = "latest"
+    paths: tuple[str, ...] = ()
+
+
+@frozen
+class RollbackRequest:
+    """Files made since the checkpoint stay, unless `remove_new` is set."""
+
+    checkpoint: str = "latest"
+    paths: tuple[str, ...] = ()
+    remove_new: bool = False
+
+
+def workspace_key(app: App) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(app.workspace.root))).hexdigest()[:16]
+
+
+def private_folder(app: App) -> Path:
+    """This workspace's state in the personal folder, where a cloned repository cannot plant any."""
+    app.home.mkdir(0o700, parents=True, exist_ok=True)
+    folder = app.home / "policy" / workspace_key(app)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    return folder
