@@ -17,6 +17,7 @@ from pathlib import Path
 import duckdb
 
 from kernforge import KernforgeError
+from kernforge_duckdb.lock import turn
 
 FORMAT_VERSION = 1
 LOCK_WAIT_SECONDS = 120
@@ -46,7 +47,11 @@ def connect(path: Path, *, write: bool) -> Iterator[duckdb.DuckDBPyConnection]:
         with _one_connection:
             if not path.exists():
                 _create(path)
-            with contextlib.closing(_wait_for(path, write)) as connection:
+            deadline = time.monotonic() + LOCK_WAIT_SECONDS
+            with (
+                turn(path, deadline, write=write),
+                contextlib.closing(_wait_for(path, write, deadline)) as connection,
+            ):
                 _check_version(connection, path)
                 connection.begin()
                 yield connection
@@ -75,8 +80,8 @@ def _create(path: Path) -> None:
         scratch.unlink(missing_ok=True)
 
 
-def _wait_for(path: Path, write: bool) -> duckdb.DuckDBPyConnection:
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+def _wait_for(path: Path, write: bool, deadline: float) -> duckdb.DuckDBPyConnection:
+    """Another program, such as DuckDB's own shell, may have the file even in our turn."""
     while True:
         try:
             return duckdb.connect(path, read_only=not write, config=_CONFIG)
