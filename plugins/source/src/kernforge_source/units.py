@@ -21,7 +21,7 @@ from kernforge_source.preprocess.macros import Expander, Macro
 from kernforge_source.preprocess.preprocessor import Files, Preprocessor, Section
 from kernforge_source.problems import Problem, Unsupported
 from kernforge_source.symbols import Ioctl, Job, Registration, Symbol, Unit
-from kernforge_source.tree import C_SUFFIXES, Headers
+from kernforge_source.tree import C_SUFFIXES, HEADER_SUFFIXES, Headers
 
 RECURSION_LIMIT = 10_000
 
@@ -90,7 +90,7 @@ class _UnitBuilder:
             for definition in source.definitions:
                 symbols.append(self._symbol(source, definition, registrations, problems))
             registrations += self._tables(source)
-        if not problems and file == job.main:
+        if not problems and file == job.main and not job.main.lower().endswith(HEADER_SUFFIXES):
             lost = [line for source in own for line in source.error_lines]
             problems += [
                 Problem(file, line, "", "a declaration was not understood") for line in lost[:1]

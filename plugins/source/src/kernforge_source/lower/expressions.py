@@ -7,6 +7,7 @@ import re
 from tree_sitter import Node
 
 from kernforge_source import ir, literals, types
+from kernforge_source.arithmetic import ARITHMETIC, COMPARISONS
 from kernforge_source.lower import values
 from kernforge_source.lower.graph import Graph
 from kernforge_source.lower.names import Names
@@ -284,7 +285,7 @@ class Expressions(Names):
             return self._logical(node, sign)
         left = self.value(field(node, "left"))
         right = self.value(field(node, "right"))
-        known = sign in values.COMPARISONS or sign in values.ARITHMETIC
+        known = sign in COMPARISONS or sign in ARITHMETIC
         if not known or "record" in (left.type.kind, right.type.kind):
             return values.unknown()
         return values.binary(sign, left, right)
@@ -357,7 +358,7 @@ class Expressions(Names):
     def _modify(self, node: Node, sign: str, by: Value, used: bool) -> tuple[Value, Value]:
         """`node = node <sign> by`. Returns its values before and after."""
         place = self.place(node)
-        if place.type.kind == "record" or sign not in values.ARITHMETIC:
+        if place.type.kind == "record" or sign not in ARITHMETIC:
             return values.unknown(), values.unknown()
         if place.slot < 0:
             place = place._replace(address=self.pinned(Value(place.address, UNKNOWN)).expression)

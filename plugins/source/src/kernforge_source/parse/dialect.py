@@ -22,7 +22,7 @@ _SAL_FAMILIES = (
 _OLD_SAL = (
     "in|out|inout|deref|drv|field|bcount|ecount|nullterminated|nullnullterminated|checkReturn"
     "|success|reserved|callback|fallthrough|analysis|format|range|post|pre|allocator|override"
-    "|struct|data|control|kernel|user|volatile|nonvolatile|notnull|maybenull"
+    "|struct|data|control|on_failure|encoded_pointer|kernel|user|volatile|nonvolatile|notnull|maybenull"
 )
 _NOTED = (
     "__declspec|_declspec|__pragma|_Pragma|__attribute__|alignas|UFUNCTION|__kf_pack|__kf_section"
@@ -38,10 +38,23 @@ _BARE = re.compile(r"(?:_(?:In|Out|Inout|Outptr)(?:_opt)?_|__(?:in|out|inout)(?:
 _BLANKS = bytes(10 if byte == 10 else 32 for byte in range(256))
 
 _BODY_DIALECT = re.compile(
-    rf"{STRING}|\(\s*(?P<name>[A-Za-z_]\w*)\s*\)(?=\s*(?P<next>&(?!&)|-(?!>)|[+*(]))"
+    rf"(?=[\"'(_tefluUiI])(?:{STRING}|\(\s*(?P<name>[A-Za-z_]\w*)\s*\)(?=\s*(?P<next>&(?!&)|-(?!>)|[+*(]))"
     r"|(?<![\w.>])(?P<word>_?try(?=\s*\{)|_?except(?=\s*\()|_?finally(?=\s*\{)|_?leave(?=\s*;))"
-    r"|(?<=[0-9a-fA-F])(?P<suffix>[uU]?[iI](?:64|32|16|8))\b".encode()
+    r"|(?<=[0-9a-fA-F])(?P<suffix>[uU]?[iI](?:64|32|16|8))\b)".encode()
 )
+# Valid code that the grammars reject, and what to give them in its place.
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (rb"delete[ \t]*\[[ \t]*\]", b"delete "),
+        (rb"->\*", b"->"),
+        (rb"(new\b[^;\[\n]*?)\w+[ \t]*\*[ \t]*\[", rb"\1 size_t["),
+        (rb"(if[ \t]+)(NT_SUCCESS\s*\((?:[^()]|\([^()]*\))*\))", rb"\1(\2)"),
+        (rb"TRY(?<!\wTRY)(?=\s*\{)", b"__try"),
+        (rb"FINALLY(?<!\wFINALLY)(?=\s*\{)", b"__finally"),
+        (rb"LEAVE(?<!\wLEAVE)(?=\s*;)", b"__leave"),
+    )
+]
 _WORD_BEFORE = re.compile(rb"(\w+|>)\s*$")
 _OPERAND_FOLLOWS = frozenset((b"return", b"case", b"else", b"do", b"sizeof", b">"))
 
@@ -91,6 +104,8 @@ def normalize_body(body: bytes, is_type: Callable[[str, str], bool]) -> bytes:
 
     `is_type(name, the next character)` decides. Only line numbers are kept.
     """
+    for pattern, replacement in _RESPELLINGS:
+        body = pattern.sub(replacement, body)
     cpp_exceptions = re.search(rb"\bcatch\s*\(", body) is not None
 
     def rewrite(match: re.Match[bytes]) -> bytes:

@@ -22,6 +22,7 @@ _BRACE = re.compile(rf"{STRING}|[{{}}]".encode())
 _BEFORE_BODY = re.compile(
     rb"(?:\)(?:\s|\b(?:const|noexcept|override|final)\b)*(?:->[\w\s:*&<>]+)?|\})$"
 )
+_BEFORE_DATA = re.compile(rb"(?:=|DEFINE_KS[A-Z_]+)\s*\([\w\s]+\)$")
 _BEFORE_TRANSPARENT = re.compile(rb'(?:\bnamespace\b[\w\s:]*|\bextern\s*"C[+]*")$')
 _NAMES = frozenset(
     (
@@ -99,8 +100,8 @@ def hollow_out(text: bytearray) -> tuple[bytes, list[Span]]:
 
 
 def _initializes(before: bytes) -> bool:
-    """Whether the brace opens a compound literal, as in `= (T) {`."""
-    return re.search(rb"=\s*\([\w\s]+\)$", before[-100:]) is not None
+    """Whether the brace opens data, as in `= (T) {` or the SDK's `DEFINE_X_TABLE(name) {`."""
+    return _BEFORE_DATA.search(before, max(0, len(before) - 120)) is not None
 
 
 def _body_end(text: bytearray, position: int) -> int:
