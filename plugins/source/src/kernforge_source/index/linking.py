@@ -1,0 +1,208 @@
+"""Joins the files of an index into a call graph.
+
+With no types to go by, a name means the nearest definition that the caller can see, and nothing
+where two are equally near.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from kernforge import KernforgeError
+from kernforge.files import read_text
+from kernforge_source.index.model import Definition, Skipped, SourceFile, split_name
+from kernforge_source.tree import Headers, closeness
+
+_FAMILIES = {"cpp": "c", "typescript": "javascript", "tsx": "javascript"}
+
+
+class Index:
+    """Definitions are numbered: `callees`, `callers` and `references` run beside `symbols`.
+
+    Paths are relative to `root` where they lie inside it. `others` are the project's files that
+    are not source, and `skipped` what was left out, each with the reason.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        files: Iterable[SourceFile],
+        others: Sequence[str] = (),
+        skipped: Sequence[Skipped] = (),
+    ) -> None:
+        self.root, self.others, self.skipped = root, others, skipped
+        self.files = {file.path: file for file in files}
+        self.symbols: list[Definition] = []
+        self._numbers: dict[str, range] = {}
+        for file in self.files.values():
+            first = len(self.symbols)
+            self.symbols += file.definitions
+            self._numbers[file.path] = range(first, len(self.symbols))
+        names = [split_name(symbol.name) for symbol in self.symbols]
+        self._owners = [owner for owner, _ in names]
+        self._functions: dict[str, list[int]] = {}
+        for number, (_, short) in enumerate(names):
+            if self.symbols[number].kind == "function":
+                self._functions.setdefault(short, []).append(number)
+        self._resolved: dict[tuple[str, str, str], int | None] = {}
+        self._included: dict[str, tuple[str, ...]] = {}
+        self._visible: dict[str, dict[str, None]] = {}
+        self._words: dict[str, frozenset[str]] = {}
+
+    def find(self, name: str) -> list[int]:
+        """The definitions with this name, with or without its class."""
+        wanted = name.replace("::", ".")
+        return [
+            number
+            for number, symbol in enumerate(self.symbols)
+            if f".{symbol.name.replace('::', '.')}".endswith(f".{wanted}")
+        ]
+
+    def in_file(self, path: str) -> range:
+        return self._numbers.get(path, range(0))
+
+    def at(self, path: str, line: int) -> int | None:
+        """The innermost definition around a line."""
+        symbols = self.symbols
+        around = (n for n in self.in_file(path) if symbols[n].line <= line <= symbols[n].end_line)
+        return max(around, key=lambda number: symbols[number].line, default=None)
+
+    def text(self, path: str) -> str:
+        """A file as it is now; empty if it can no longer be read."""
+        try:
+            return read_text(self.root / path)
+        except KernforgeError:
+            return ""
+
+    @cached_property
+    def callees(self) -> list[dict[int, int]]:
+        """For each definition, those that it calls, with the line of the first call."""
+        graph = []
+        for symbol, owner in zip(self.symbols, self._owners, strict=True):
+            targets: dict[int, int] = {}
+            for call, line in symbol.calls.items():
+                if (target := self.resolve(call, symbol.file, owner)) is not None:
+                    targets.setdefault(target, line)
+            graph.append(targets)
+        return graph
+
+    @cached_property
+    def callers(self) -> list[list[int]]:
+        graph: list[list[int]] = [[] for _ in self.symbols]
+        for caller, callees in enumerate(self.callees):
+            for callee in callees:
+                graph[callee].append(caller)
+        return graph
+
+    @cached_property
+    def references(self) -> list[list[int]]:
+        """The functions that each definition names without calling them: its callbacks."""
+        return [
+            self.functions_among(symbol.words, symbol.file, owner)
+            for symbol, owner in zip(self.symbols, self._owners, strict=True)
+        ]
+
+    def functions_among(self, words: str, path: str, owner: str = "") -> list[int]:
+        """The functions that these space-separated identifiers name, as seen from `path`."""
+        named = self._functions.keys() & words.split()
+        targets = (self.resolve(word, path, owner) for word in named)
+        return sorted(target for target in targets if target is not None)
+
+    def resolve(self, call: str, path: str, owner: str = "") -> int | None:
+        """The function that a key of `Definition.calls` means in `path`, in the class `owner`."""
+        short = call.rpartition(":")[2].lstrip(".")
+        if short not in self._functions:
+            return None
+        key = call, path, owner
+        if key not in self._resolved:
+            self._resolved[key] = self._nearest(call, short, path, owner)
+        return self._resolved[key]
+
+    def includes(self, path: str) -> tuple[str, ...]:
+        """The project's headers that a C or C++ file names."""
+        if path not in self._included:
+            file = self.files[path]
+            names = file.imports if self._family(path) == "c" else ()
+            found = (self._headers.resolve((), name, "/" + path, True) for name in names)
+            self._included[path] = tuple(
+                each[1:] for each in found if each and each[1:] in self.files
+            )
+        return self._included[path]
+
+    def visible(self, path: str) -> dict[str, None]:
+        """A file, then the headers that it includes at any remove, nearest first."""
+        if path not in self._visible:
+            seen, order = {path: None}, [path]
+            for file in order:
+                fresh = [header for header in self.includes(file) if header not in seen]
+                seen.update(dict.fromkeys(fresh))
+                order += fresh
+            self._visible[path] = seen
+        return self._visible[path]
+
+    @cached_property
+    def _headers(self) -> Headers:
+        # With a slash in front, a header at the top matches by its tail like any other.
+        return Headers("/" + path for path in self.files)
+
+    def _family(self, path: str) -> str:
+        language = self.files[path].language
+        return _FAMILIES.get(language, language)
+
+    def _declared(self, name: str, path: str) -> bool:
+        for file in self.visible(path):
+            if file not in self._words:
+                self._words[file] = frozenset(self.files[file].words.split())
+            if name in self._words[file]:
+                return True
+        return False
+
+    def _nearest(self, call: str, short: str, path: str, owner: str) -> int | None:
+        candidates = self._fitting(call, short, path, owner)
+        here = [number for number in candidates if number in self._numbers[path]]
+        if here:
+            return self._one_of(here)
+        family, folder = self._family(path), posixpath.dirname(path)
+        visible = self.visible(path)
+        ranked: dict[tuple[bool, int, bool], list[int]] = {}
+        for number in candidates:
+            symbol = self.symbols[number]
+            included = symbol.file in visible
+            if (included or not symbol.static) and self._family(symbol.file) == family:
+                beside = symbol.file.rpartition("/")[0] == folder
+                rank = included, closeness(symbol.file, path), beside
+                ranked.setdefault(rank, []).append(number)
+        if not ranked:
+            return None
+        included, _, beside = best = max(ranked)
+        if family == "c" and not (included or beside or self._declared(short, path)):
+            return None
+        return self._one_of(ranked[best])
+
+    def _fitting(self, call: str, short: str, path: str, owner: str) -> list[int]:
+        """The candidates that this form of call can reach, whatever file they are in."""
+        candidates, owners = self._functions[short], self._owners
+        qualifier = call.rpartition("::")[0]
+        c_family = self._family(path) == "c"
+        if call[0] == "." or qualifier == "Super":
+            return [n for n in candidates if owners[n] and (call[0] == "." or owners[n] != owner)]
+        if exact := [n for n in candidates if owners[n] and owners[n] == (qualifier or owner)]:
+            return exact
+        free = [n for n in candidates if owners[n] in ("", short)]
+        if not qualifier:
+            return free or (candidates if owner else [])
+        if c_family:
+            return [] if qualifier == "std" else free
+        # Elsewhere the qualifier is a module or package, or else a variable that holds an object.
+        in_module = [
+            n for n in free if qualifier in self.symbols[n].file.replace(".", "/").split("/")
+        ]
+        return in_module or [n for n in candidates if owners[n]]
+
+    def _one_of(self, numbers: list[int]) -> int | None:
+        """Overloads and `#if` variants in one file count as one function."""
+        distinct = {(self.symbols[number].file, self._owners[number]) for number in numbers}
+        return numbers[0] if len(distinct) == 1 else None
