@@ -14,7 +14,6 @@ CATEGORIES = ("driver", "telemetry", "unreal", "memory-scan")
 C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl")
 
 _PROSE = (".md", ".txt", ".rst", ".png", ".jpg", ".pdf")
-_HEAD_BYTES = 1 << 14
 _NAMES = {
     "driver": "*.sys *.inf *.inx *.cat **/driver/** **/drivers/** *minifilter* *kmdf*",
     "telemetry": "*.man *.mc *.wprp **telemetry** *provider* **/etw/** etw* *_etw* *eventlog*",
@@ -65,10 +64,10 @@ class Categories:
         return self._folders[folder]
 
 
-def head(path: Path) -> str:
+def head(path: Path, size: int = 1 << 14) -> str:
     """The start of a text file; nothing if it is binary or cannot be read."""
     with contextlib.suppress(OSError, ValueError):
         if path.is_file():
             with path.open("rb") as file:
-                return decode(file.read(_HEAD_BYTES))
+                return decode(file.read(size))
     return ""
