@@ -1,0 +1,1 @@
+"""Starter projects for Windows drivers."""
