@@ -5,7 +5,8 @@ Pass users' text as it is: each renderer makes it safe.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,11 @@ class Tally:
 
     title: str
     counts: Mapping[str, int]
+
+    @classmethod
+    def of(cls, title: str, names: Iterable[str]) -> Tally:
+        """Counts the names, commonest first."""
+        return cls(title, dict(Counter(names).most_common()))
 
 
 @frozen
@@ -94,6 +100,23 @@ def show(app: App, name: str, dashboard: Dashboard, output_format: str, *, html:
         output.echo_json({**to_data(dashboard), "path": path})
     else:
         output.echo(f"Wrote {output.plain(str(path))}")
+
+
+def commands(group: click.Group, name: str) -> Callable[[Callable[[App], Dashboard]], None]:
+    """Gives a group `dashboard [--html]` and `dashboard-html`, from the function that builds it."""
+
+    def register(build: Callable[[App], Dashboard]) -> None:
+        @output.format_option()
+        @click.pass_obj
+        def run(app: App, output_format: str, html: bool = True) -> None:
+            show(app, name, build(app), output_format, html=html)
+
+        short = click.command("dashboard-html", help="Short for dashboard --html.")(run)
+        group.add_command(short)
+        both = click.Command("dashboard", callback=run, params=[*short.params], help=build.__doc__)
+        group.add_command(html_option(both))
+
+    return register
 
 
 def as_text(dashboard: Dashboard) -> str:
