@@ -18,7 +18,7 @@ from pathlib import Path
 
 from kernforge import KernforgeError
 
-_BUSY = (errno.EAGAIN, errno.EACCES, errno.EDEADLK)
+_BUSY = (errno.EAGAIN, errno.EACCES, errno.EDEADLK, 0)  # Wine sets no error number
 
 if sys.platform == "win32":
     import msvcrt
