@@ -72,7 +72,7 @@ def records(tables: Any, source: str) -> tuple[list[Record], dict[str, int]]:
     found += [_alias(row) for row in tables.get("recall_aliases", ())]
     found += [_logged(name, row) for name in _LOGS for row in tables.get(name, ())]
     left_out = {
-        f"rows of {name}": len(rows)
+        f"table {name}": len(rows)
         for name, rows in tables.items()
         if rows and name not in _TABLES and not name.startswith(("_", "sqlite_"))
     }

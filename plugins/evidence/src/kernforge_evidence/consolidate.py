@@ -18,8 +18,8 @@ from kernforge_evidence.search import pages
 _STATE = "memory_state"
 _CITED = 20
 _IMPORTANCE: dict[str, Importance] = {"critical": "high", "high": "high", "low": "low"}
-# A simulation's findings restate other evidence.
-_FAILURES = Query(EVIDENCE, labels=("outcome:failed",), without_labels=("kind:simulation_finding",))
+_RESTATING = ("kind:simulation_finding", "tag:summary")
+_FAILURES = Query(EVIDENCE, labels=("outcome:failed",), without_labels=_RESTATING)
 
 
 def consolidate(storage: Storage) -> None:

@@ -108,7 +108,7 @@ def _tally(key: str, labels: Mapping[str, int]) -> Tally:
 def _active_overrides(app: App) -> Table:
     """From the audit trail, where an override's last record says whether it still stands."""
     trail = app.storage.find(Query(EVIDENCE, labels=(f"kind:{OVERRIDE}",), order="oldest"))
-    last = {one.attributes.get("override_id", one.subject): one for one in map(Evidence.of, trail)}
+    last = {str(one.attributes.get("id", one.subject)): one for one in map(Evidence.of, trail)}
     rows = [
         (one.subject, when(expiry), str(one.attributes.get("reason", one.summary)))
         for one in last.values()

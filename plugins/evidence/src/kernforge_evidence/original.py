@@ -96,6 +96,9 @@ def time_of(text: object, source: str) -> str:
 
 def _record(row: Row, source: str) -> Record:
     filled = {key: value for key, value in row.items() if value not in (None, "")}
+    for risk in (filled.get("risk_score"), filled.get("verification_max_risk")):
+        if isinstance(risk, int) and not 0 <= risk <= 100:
+            raise KernforgeError(f"{source}: a risk is a number from 0 to 100")
     if "kind" in row:
         return _evidence(from_data(filled, _EvidenceRow, source), row, source).record()
     if not filled.keys() & {"summary", "request", "reply"}:

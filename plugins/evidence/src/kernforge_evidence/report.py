@@ -75,7 +75,7 @@ def imported(result: Imported) -> str:
         f"Imported {counted(result.evidence, 'evidence record')}"
         f" and {counted(result.memory, 'memory record')}.",
         f"Already here: {result.already_here:,}" if result.already_here else "",
-        *(plain(f"Left out: {count:,} {what}") for what, count in result.left_out.items()),
+        *(plain(f"Left out: {what} ({count:,})") for what, count in result.left_out.items()),
     )
 
 

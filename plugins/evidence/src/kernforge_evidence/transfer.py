@@ -118,7 +118,7 @@ def _read(app: App, request: ImportRequest) -> tuple[Iterable[Record], dict[str,
     workspace = None if request.everything else request.workspace or str(app.workspace.root)
     records = original.records(data, str(path), workspace, named=bool(request.workspace))
     others = len(data) - len(records)
-    return _distinct(records), {"records of other workspaces": others} if others else {}
+    return _distinct(records), {"other workspaces": others} if others else {}
 
 
 def _begins(path: Path, mark: bytes) -> bool:
