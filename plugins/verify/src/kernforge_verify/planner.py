@@ -18,6 +18,7 @@ from kernforge import KernforgeError, git, globs
 from kernforge.app import App
 from kernforge.categories import Categories
 from kernforge.contracts import Event, StepResult, Verifier
+from kernforge.output import counted
 from kernforge.records import Evidence
 from kernforge_verify import checks, history, risk, verify_file
 from kernforge_verify.gate import Gate, ask_policies
@@ -81,9 +82,9 @@ def plan(app: App, request: PlanRequest, trigger: str, *, enforce: bool) -> Plan
         retries, withdrawn = _still_failing(app, source, tracks, tasks)
         tasks = tasks | retries
     skip = (*request.skip, *app.settings.get(VerifySettings).skip)
-    left_out = [label for label in tasks if globs.matches(skip, [label.replace("/", " "), label])]
+    left_out = [label for label in tasks if any(_is_like(label, each) for each in skip)]
     if left_out:
-        notes.append(f"Left out on request: {', '.join(left_out)}.")
+        notes.append(f"{counted(len(left_out), 'step')} left out by {', '.join(skip)}.")
     ranked = [
         _ranked(task, tracks.get(label), risks)
         for label, task in tasks.items()
@@ -100,6 +101,10 @@ def plan(app: App, request: PlanRequest, trigger: str, *, enforce: bool) -> Plan
         review=(*gate.context, *risk.reminders(app, categories, risks)),
         notes=(*notes, *gate.remarks, *gate.said("warn")),
     )
+
+
+def _is_like(label: str, pattern: str) -> bool:
+    return globs.matches([pattern.replace("*", "**")], [label])
 
 
 def _changed_files(app: App, request: PlanRequest) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 
 from kernforge.contracts import StepResult
@@ -37,7 +37,8 @@ def without_comments(source: str, *, keep_strings: bool) -> str:
 
 def closeness(one: Path, other: Path) -> int:
     """How many folders two files' paths share."""
-    return len(commonprefix([one.parts[:-1], other.parts[:-1]]))
+    pairs = zip(one.parts[:-1], other.parts[:-1], strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def line_at(text: str, offset: int) -> int:
