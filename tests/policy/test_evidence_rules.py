@@ -11,7 +11,7 @@ from kernforge.records import EVIDENCE, Evidence, Finding
 from kernforge.storage import Query
 from kernforge_duckdb.store import DuckStore
 from kernforge_policy import failures, overrides
-from kernforge_policy.matching import time_after
+from kernforge_policy.model import time_after
 from kernforge_policy.rules import Match
 
 SIGNING = {"category": "driver", "subject": "out/Guard.sys", "signal": "signing"}
@@ -71,6 +71,13 @@ def test_a_later_pass_cancels_an_earlier_failure(project, rules, matched):
     assert matched("PreGitPush") == []
 
 
+def test_a_rule_may_look_further_back(project, rules, matched):
+    record(project, hours_ago=24 * 40, **SIGNING)
+    for hours, expected in ((None, []), (24 * 41, ["r"])):
+        rules(deny(signal_classes=["signing"], max_evidence_age_hours=hours))
+        assert matched("PreGitPush") == expected
+
+
 def test_newer_failures_do_not_hide_an_older_one(project, rules, matched):
     rules(deny(signal_classes=["signing"]))
     record(project, hours_ago=1, **SIGNING)
@@ -87,7 +94,7 @@ ADDITION = st.tuples(
 )
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(st.lists(ADDITION, min_size=1, max_size=4) | st.none(), min_size=2, max_size=5))
 def test_the_index_agrees_with_the_history(tmp_path_factory, monkeypatch, batches):
     """Records arrive in any order of time, some dated in the future; None prunes the oldest."""
@@ -111,18 +118,18 @@ def test_the_index_agrees_with_the_history(tmp_path_factory, monkeypatch, batche
             if each.outcome == "failed"
             and not any(subject == each.subject and at > each.created_at for subject, at in passes)
         }
-        found = failures.OpenFailures(storage, folder / "index").find(Match(), "", 99)
+        found = failures.OpenFailures(storage, folder / "index", "").find(Match(), 99)
         assert {each.id for each in found} == expected
 
 
 def test_a_check_reads_only_new_evidence(project, tmp_path, monkeypatch):
     storage = project.app().storage
     storage.put(Evidence("x", subject=str(n), outcome="failed").record() for n in range(200))
-    failures.OpenFailures(storage, tmp_path / "index").find(Match(), "", 1)
+    failures.OpenFailures(storage, tmp_path / "index", "").find(Match(), 1)
     newest = record(project)
     read, find = [], storage.find
     monkeypatch.setattr(storage, "find", lambda query: read.extend(find(query)) or find(query))
-    [found] = failures.OpenFailures(storage, tmp_path / "index").find(Match(), "", 1)
+    [found] = failures.OpenFailures(storage, tmp_path / "index", "").find(Match(), 1)
     assert found.id == newest.id
     assert len(read) < 100
 

@@ -2,8 +2,8 @@
 
 Finding them takes the whole history of evidence, which would make every push slower than the
 last. So they are kept in a small index that reads only the records added since its last use. The
-index is disposable: it is rebuilt when it is damaged, or when the count of records shows that
-older ones were imported or pruned.
+index is disposable: it is rebuilt, as far back as rules look, when it is damaged or when the count
+of records shows that older ones were imported or pruned.
 """
 
 from __future__ import annotations
@@ -20,17 +20,20 @@ from attrs import frozen
 from kernforge import KernforgeError, globs
 from kernforge.records import EVIDENCE
 from kernforge.storage import Query, Record, Storage, now
+from kernforge_policy.model import time_after
 from kernforge_policy.rules import Match
 
 _CANCELLING = ("passed", "resolved")
 _PAGE = 50_000
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS seen (cursor, id, older);
+CREATE TABLE IF NOT EXISTS reach (since);
 CREATE TABLE IF NOT EXISTS failures (
     id PRIMARY KEY, key, at, category, signal, severity, risk, tags, subject, summary);
 CREATE INDEX IF NOT EXISTS by_key ON failures (key);
 CREATE INDEX IF NOT EXISTS by_time ON failures (at);
 CREATE INDEX IF NOT EXISTS by_category ON failures (category, at);
+CREATE INDEX IF NOT EXISTS by_severity ON failures (category, severity, at);
 CREATE INDEX IF NOT EXISTS by_signal ON failures (signal, at);
 """
 
@@ -45,13 +48,18 @@ class Failure:
 
 
 class OpenFailures:
-    def __init__(self, storage: Storage, path: Path) -> None:
+    """`recent` is the time from which failures count, for a match that names no age."""
+
+    def __init__(self, storage: Storage, path: Path, recent: str) -> None:
+        self._recent = recent
         self._storage = storage
         self._path = path
         self._current = False
 
-    def find(self, match: Match, since: str, limit: int) -> list[Failure]:
+    def find(self, match: Match, limit: int) -> list[Failure]:
         """The newest that each meet all of the match's evidence conditions."""
+        hours = match.max_evidence_age_hours
+        since = self._recent if hours is None else time_after(-hours)
         try:
             try:
                 return self._find(match, since, limit)
@@ -68,13 +76,13 @@ class OpenFailures:
 
     def _find(self, match: Match, since: str, limit: int) -> list[Failure]:
         with closing(sqlite3.connect(self._path, timeout=120)) as index:
-            if not self._current:
-                index.executescript(_SCHEMA)
-                with index:
-                    index.execute("BEGIN IMMEDIATE")
-                    if not self._catch_up(index):
-                        self._rebuild(index)
-                self._current = True
+            index.executescript(_SCHEMA)
+            with index:
+                index.execute("BEGIN IMMEDIATE")
+                reaches = index.execute("SELECT 1 FROM reach WHERE since <= ?", [since]).fetchall()
+                if not (reaches and (self._current or self._catch_up(index))):
+                    self._rebuild(index, min(since, self._recent))
+            self._current = True
             return list(islice(_matching(index, match, since), limit))
 
     def _catch_up(self, index: sqlite3.Connection) -> bool:
@@ -88,14 +96,16 @@ class OpenFailures:
                 return True
         return False
 
-    def _rebuild(self, index: sqlite3.Connection) -> None:
+    def _rebuild(self, index: sqlite3.Connection, since: str) -> None:
         index.execute("DELETE FROM failures")
+        index.execute("DELETE FROM reach")
+        index.execute("INSERT INTO reach VALUES (?)", [since])
         # Counted first: a record that arrives meanwhile then costs a rebuild, and is never missed.
         total = self._storage.count(Query(EVIDENCE))
         newest = self._storage.find(Query(EVIDENCE, limit=1))
         cursor = min([now(), *(record.created_at for record in newest)])
         outcomes = (tuple(f"outcome:{each}" for each in ("failed", *_CANCELLING)),)
-        since, offset = None, 0
+        offset = 0
         while page := self._storage.find(
             Query(
                 EVIDENCE,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -15,12 +14,11 @@ from kernforge.categories import C_SUFFIXES, Categories
 from kernforge.contracts import Event
 from kernforge.records import FINDINGS, Finding
 from kernforge.storage import Query
-from kernforge_policy.failures import Failure, OpenFailures
-from kernforge_policy.model import PolicySettings, private_folder
+from kernforge_policy.failures import OpenFailures
+from kernforge_policy.model import PolicySettings, private_folder, time_after
 from kernforge_policy.rules import Match, searcher
 
 _CITED = 3
-_MAX_HOURS = 24 * 365 * 100
 _TEXT_ARGUMENTS = ("prompt", "command", "output", "error", "path", "branch", "source", "agent_type")
 _RISK_WORDS = {
     "windows": ("bcdedit", "verifier"),
@@ -29,21 +27,9 @@ _RISK_WORDS = {
 }
 
 
-def time_after(hours: float) -> str:
-    """In the spelling of `kernforge.storage.now`."""
-    moment = datetime.now(UTC) + timedelta(hours=max(-_MAX_HOURS, min(hours, _MAX_HOURS)))
-    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-
-
-def recent_failures(app: App, index: OpenFailures, match: Match, limit: int) -> list[Failure]:
-    hours = match.max_evidence_age_hours
-    if hours is None:
-        hours = 24 * app.settings.get(PolicySettings).hook_evidence_days
-    return index.find(match, time_after(-hours), limit)
-
-
 def open_failures(app: App) -> OpenFailures:
-    return OpenFailures(app.storage, private_folder(app) / "failures-1.sqlite")
+    recent = time_after(-24 * app.settings.get(PolicySettings).hook_evidence_days)
+    return OpenFailures(app.storage, private_folder(app) / "failures-1.sqlite", recent)
 
 
 class Facts:
@@ -157,7 +143,7 @@ class Facts:
 
     def _evidence(self, match: Match) -> list[str]:
         needed = max(1, min(match.min_evidence_matches or 1, 1 << 20))
-        found = recent_failures(self._app, self._failures, match, max(needed, _CITED))
+        found = self._failures.find(match, max(needed, _CITED))
         if match.has_recent_failed_evidence is False:
             return ["no recent failed evidence"] * (len(found) < needed)
         if len(found) < needed:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from attrs import field, frozen
 from kernforge.app import App
 from kernforge.contracts import Verdict
 from kernforge.settings import setting
+
+_MAX_HOURS = 24 * 365 * 100
 
 EVENTS = (
     "UserPromptSubmit",
@@ -112,6 +115,12 @@ class RollbackRequest:
     checkpoint: str = "latest"
     paths: tuple[str, ...] = ()
     remove_new: bool = False
+
+
+def time_after(hours: float) -> str:
+    """In the spelling of `kernforge.storage.now`."""
+    moment = datetime.now(UTC) + timedelta(hours=max(-_MAX_HOURS, min(hours, _MAX_HOURS)))
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def workspace_key(app: App) -> str:

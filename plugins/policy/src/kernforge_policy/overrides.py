@@ -18,8 +18,7 @@ from kernforge.records import Evidence
 from kernforge.serial import from_data, to_data
 from kernforge.storage import Query, Record, now
 from kernforge_policy import rules
-from kernforge_policy.matching import time_after
-from kernforge_policy.model import workspace_key
+from kernforge_policy.model import time_after, workspace_key
 
 MAX_HOURS = 720
 _COLLECTION = "hook_overrides"

@@ -105,7 +105,7 @@ def rollback(result: checkpoints.Rollback) -> str:
 
 def dashboard(app: App) -> Dashboard:
     rule_set, excused = rules.load(app), overrides.active(app)
-    failures = matching.recent_failures(app, matching.open_failures(app), rules.Match(), _SHOWN)
+    failures = matching.open_failures(app).find(rules.Match(), _SHOWN)
     trail = app.storage.find(Query(EVIDENCE, labels=("kind:hook_override",), limit=_SHOWN))
     enabled = [rule for rule in rule_set.rules if rule.enabled]
     events = Counter(event for rule in enabled for event in rule.events)
