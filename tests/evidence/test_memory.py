@@ -156,3 +156,8 @@ def test_the_dashboard(project, store, page):
     page.goto(Path(memory(project, "dashboard", "--html")["path"]).as_uri())
     assert page.locator(".figures strong").all_inner_texts() == ["2", "1", "1", "1"]
     assert "<b>bold</b>" in page.inner_text("main")
+
+
+def test_two_checks_of_one_file_are_two_memories(store, found):
+    store(unsigned(), unsigned(signal="symbols"))
+    assert sorted(found("memory", field="signals")) == [["signing"], ["symbols"]]

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import sqlite3
+import unicodedata
 
 import pytest
 
@@ -90,6 +91,13 @@ def test_the_originals_memory_and_a_second_import(project, found):
     assert imported(project, [OLD_MEMORY]).json["already_here"] == 1
     query = "importance:high trust:confirmed artifact:guard.inf risk:>=80 timestamp"
     assert found("memory", "search", query, field="attributes") == [{"original": OLD_MEMORY}]
+
+
+def test_decomposed_hangul_is_found(project, found):
+    imported(
+        project, [OLD_EVIDENCE | {"verification_summary": unicodedata.normalize("NFD", "서명")}]
+    )
+    assert found("evidence", "search", "서명", field="id") == [OLD_EVIDENCE["id"]]
 
 
 def test_records_that_share_an_id_are_all_kept(project, found):

@@ -190,3 +190,18 @@ def test_the_dashboard_shows_the_risks_that_stand(project, page):
     assert page.locator(".figures strong").all_inner_texts() == ["3", "1", "1"]
     assert hostile in page.inner_text("main") and page.locator("img").count() == 0
     assert "Sign the binary" in project.run("simulate", "dashboard").out
+
+
+def test_one_files_checks_are_told_apart(project):
+    blind = failure("signing", subject="guard.sys", outcome="unavailable")
+    passed = failure("symbols", subject="guard.sys", outcome="passed")
+    assert rules(run(project, STEALTH, blind, passed, seen())) == ["blind-check"]
+
+
+def test_machines_cover_for_each_other_and_a_second_snapshot_is_no_repeat(project):
+    def on(host, outcome):
+        return live("driver_state", outcome, subject=f"on {host}", attributes={"check": "loaded"})
+
+    records = (on("laptop", "unavailable"), on("lab", "failed"), on("lab", "failed"), seen())
+    [risk] = run(project, STEALTH, *records)["findings"]
+    assert (risk["rule"], risk["cited"]) == ("target-not-visible", 1)

@@ -28,7 +28,7 @@ _BAR_WIDTH = 20
 _STYLE = """
 .tallies { display: grid; grid-template-columns: repeat(auto-fit, minmax(17rem, 1fr)); gap: 0 1rem }
 .tallies td { border: 0; padding: .15rem .6rem .15rem 0 }
-.bar { width: 35%; vertical-align: middle }
+.bar { width: 25%; vertical-align: middle }
 .bar div { min-width: 2px; height: .5rem; background: var(--accent); border-radius: .25rem }
 .wide { overflow-x: auto }
 .short, th { white-space: nowrap }

@@ -38,7 +38,8 @@ def consolidate(storage: Storage) -> None:
 
 def _absorb(storage: Storage, failures: Iterable[Evidence]) -> None:
     keyed = [
-        (id_for("observed", one.category, one.subject or one.summary), one) for one in failures
+        (id_for("observed", one.category, one.signal, one.subject or one.summary), one)
+        for one in failures
     ]
     stored = storage.find(Query(MEMORY, ids=tuple({id for id, _ in keyed})))
     known = {record.id: Memory.of(record) for record in stored}
@@ -57,6 +58,7 @@ def _first(id: str, failure: Evidence) -> Memory:
         importance=_IMPORTANCE.get(failure.severity, "medium"),
         outcome="failed",
         categories=_joined((), failure.category),
+        signals=_joined((), failure.signal),
         failures=_joined((), failure.subject),
         seen=0,
         id=id,
@@ -70,7 +72,6 @@ def _again(memory: Memory, failure: Evidence) -> Memory:
         summary=headline(failure),
         risk=max(memory.risk, failure.risk),
         severities=_joined(memory.severities, failure.severity),
-        signals=_joined(memory.signals, failure.signal),
         tags=_joined(memory.tags, *failure.tags),
         artifacts=_joined(memory.artifacts, *failure.artifacts),
         evidence=(*memory.evidence, failure.id)[-_CITED:],

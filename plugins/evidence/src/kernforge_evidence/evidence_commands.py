@@ -63,15 +63,6 @@ def search(app: App, query: str, limit: int, output_format: str) -> None:
 
 
 @group.command()
-@options.limit_option
-@format_option()
-@click.pass_context
-def recent(context: click.Context, limit: int, output_format: str) -> None:
-    """List the newest evidence."""
-    context.invoke(search, query="", limit=limit, output_format=output_format)
-
-
-@group.command()
 @click.argument("id")
 @format_option()
 @click.pass_obj
@@ -107,6 +98,7 @@ def prune(app: App, days: int, dry_run: bool, output_format: str) -> None:
     emit(evidence.prune(app, days, dry_run=dry_run), output_format, report.pruned)
 
 
+group.add_command(options.recent_command(search))
 group.add_command(options.import_command)
 group.add_command(
     options.export_command("Write all evidence and memory as JSON Lines.", EVIDENCE, "memory")

@@ -94,15 +94,6 @@ def search(app: App, query: str, limit: int, output_format: str) -> None:
 
 
 @group.command()
-@options.limit_option
-@format_option()
-@click.pass_context
-def recent(context: click.Context, limit: int, output_format: str) -> None:
-    """List the newest memories."""
-    context.invoke(search, query="", limit=limit, output_format=output_format)
-
-
-@group.command()
 @click.argument("id")
 @format_option()
 @click.pass_obj
@@ -164,6 +155,7 @@ def show_dashboard(app: App, query: str, html: bool, output_format: str) -> None
     dashboard.show(app, "memory", memory_dashboard(app, query), output_format, html=html)
 
 
+group.add_command(options.recent_command(search))
 group.add_command(options.import_command)
 group.add_command(options.export_command("Write all memory as JSON Lines.", "memory"))
 group.add_command(evidence_commands.group)

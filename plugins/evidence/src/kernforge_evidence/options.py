@@ -47,6 +47,18 @@ def import_command(
     emit(transfer.import_file(app, request), output_format, report.imported)
 
 
+def recent_command(search: click.Command) -> click.Command:
+    @click.command()
+    @limit_option
+    @format_option()
+    @click.pass_context
+    def recent(context: click.Context, limit: int, output_format: str) -> None:
+        """List the newest records."""
+        context.invoke(search, query="", limit=limit, output_format=output_format)
+
+    return recent
+
+
 def export_command(help: str, *collections: str) -> click.Command:
     @click.command("export", help=help)
     @click.argument("file", required=False)

@@ -19,6 +19,7 @@ from kernforge.serial import from_data, to_data
 from kernforge.storage import Query, Record, Storage
 from kernforge_evidence import agentdb, original
 from kernforge_evidence.consolidate import consolidate
+from kernforge_evidence.evidence import composed
 from kernforge_evidence.query import MEMORY
 from kernforge_evidence.remembered import Memory
 from kernforge_evidence.search import PAGE, pages
@@ -194,7 +195,7 @@ def _distinct(records: Iterable[Record]) -> Iterator[Record]:
         uses[record.collection, record.id] += 1
         repeat = uses[record.collection, record.id]
         id = record.id if repeat == 1 else f"{record.id}-{repeat}"
-        yield evolve(record, id=id, data={**record.data, "id": id})
+        yield evolve(record, id=id, text=composed(record.text), data={**record.data, "id": id})
 
 
 def _store(storage: Storage, records: Iterable[Record]) -> Counter[str]:

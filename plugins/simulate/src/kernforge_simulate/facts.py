@@ -40,12 +40,14 @@ def problem(one: Evidence) -> tuple[str, str]:
 
 
 def _uncancelled(newest_first: Sequence[Evidence]) -> list[Evidence]:
-    mended, failures = set(), []
+    settled, failures = set(), []
     for one in newest_first:
         if one.outcome in ("passed", "resolved"):
-            mended.add(problem(one))
-        elif one.outcome == "failed" and problem(one) not in mended:
+            settled.add(problem(one))
+        elif one.outcome == "failed" and problem(one) not in settled:
             failures.append(one)
+            if one.kind == "investigation_finding":  # an earlier sight of it is no repeat
+                settled.add(problem(one))
     return failures
 
 

@@ -17,14 +17,14 @@ _TAMPER = (
         "confirmed-bug",
         "critical",
         "A bug has been reproduced and is not fixed.",
-        "Fix it, and keep its input as a regression test.",
+        "Fix the confirmed bug, and keep its input as a regression test.",
         select.confirmed_bugs,
     ),
     Rule(
         "serious-finding",
         "high",
         "The scanner reports serious bugs that nobody has fixed or ruled out.",
-        "Fix each, or settle it with `kernforge fuzz-func`.",
+        "Fix each serious finding, or settle it with `kernforge fuzz-func`.",
         select.serious_findings,
     ),
     Rule(
@@ -59,7 +59,7 @@ _TAMPER = (
         "repeated-failure",
         "medium",
         "The same check has failed more than once with no pass since.",
-        "Find its cause before changing more, and guard it with a rule in hooks.json.",
+        "Find the cause of the recurring failure, and guard it with a rule in hooks.json.",
         select.repeated_failures,
     ),
 )
@@ -68,7 +68,7 @@ _STEALTH = (
         "target-not-visible",
         "high",
         "The target was not active on the machine, so nothing that it watches was being seen.",
-        "Start or register it, take another snapshot, and alert when it is absent.",
+        "Start or register the target, take another snapshot, and alert when it is absent.",
         select.unseen_target,
     ),
     Rule(
@@ -96,14 +96,14 @@ _STEALTH = (
         "blind-check",
         "medium",
         "Some checks could not run, so their silence proves nothing.",
-        "Run them on Windows, as an administrator, with their tools installed.",
+        "Run the unavailable checks on Windows, as an administrator, with their tools.",
         select.blind_checks,
     ),
     Rule(
         "never-seen-live",
         "medium",
         "All that is known comes from source and builds; no snapshot shows it running.",
-        "Take one with `kernforge investigate snapshot` on a test machine.",
+        "Run `kernforge investigate snapshot` on a test machine.",
         select.never_seen_live,
     ),
 )
@@ -112,14 +112,14 @@ _FORENSICS = (
         "no-symbols",
         "high",
         "Symbols do not match the binary, so a crash dump from it could not be read.",
-        "Rebuild both together, and archive the PDB with the release.",
+        "Build the binary and its PDB together, and archive the PDB with the release.",
         select.failing("symbols"),
     ),
     Rule(
         "no-kernel-dump",
         "high",
         "The machine keeps no kernel memory after a crash.",
-        "Choose a kernel or automatic memory dump in its startup and recovery settings.",
+        "Choose a kernel or automatic memory dump in Windows' startup and recovery settings.",
         select.observed("crash_dumps"),
     ),
     Rule(
@@ -133,7 +133,7 @@ _FORENSICS = (
         "failure-without-snapshot",
         "medium",
         "No snapshot records the machine's state since these failures.",
-        "Take one with `kernforge investigate snapshot` while the failure can be reproduced.",
+        "Run `kernforge investigate snapshot` while the failure can be reproduced.",
         select.failures_without_snapshot,
     ),
     Rule(
@@ -154,7 +154,7 @@ _FORENSICS = (
         "unexplained-dismissal",
         "low",
         "Findings were dismissed with no reason on record.",
-        "Give each a reason with `kernforge source-scan revalidate ID --reason`.",
+        "Give each dismissal a reason with `kernforge source-scan revalidate ID --reason`.",
         select.unexplained_dismissals,
     ),
 )

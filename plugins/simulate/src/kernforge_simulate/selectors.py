@@ -76,16 +76,18 @@ def open_ioctls(facts: Facts) -> list[Evidence]:
 
 
 def repeated_failures(facts: Facts) -> list[Evidence]:
-    """Taking a second snapshot of an unchanged machine is not a second failure."""
-    checked = [one for one in facts.failures if one.subject and one.kind != _CHECK]
+    checked = [one for one in facts.failures if one.subject]
     counts = Counter(map(problem, checked))
     return [one for one in checked if counts[problem(one)] >= _REPEATS]
 
 
 def blind_checks(facts: Facts) -> list[Evidence]:
-    kinds = dict.fromkeys(one.kind for one in facts.evidence if one.kind != _SNAPSHOT)
-    last = [one for kind in kinds for one in facts.newest(kind)]
-    return [one for one in last if one.outcome == "unavailable"]
+    """A live check that one machine could not run is no gap once another has run it."""
+    last: dict[tuple[str, str], Evidence] = {}
+    for one in facts.evidence:
+        live = str(one.attributes.get("check", one.subject)), str(one.attributes.get("target"))
+        last.setdefault(live if one.kind == _CHECK else problem(one), one)
+    return [one for one in last.values() if one.outcome == "unavailable" and one.kind != _SNAPSHOT]
 
 
 def never_seen_live(facts: Facts) -> list[Evidence | Finding]:
