@@ -1,0 +1,48 @@
+"""What the operations are asked, and the settings. Kept light for the entry module."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+from kernforge.settings import setting
+
+ISSUES_FILE = ".kernforge/root_cause/github_issues.json"
+PACK_FILE = ".kernforge/root_cause/pattern_pack.json"
+MAX_SYMPTOM = 4 << 20
+
+
+@frozen
+class RootCauseSettings:
+    github_api: str = setting(
+        "https://api.github.com",
+        "The API that root-cause-patterns github-search asks, and sends your token to.",
+        "personal",
+    )
+
+
+@frozen
+class FindRequest:
+    """`problem` is prose, a log, a stack trace or debugger output. `paths` narrows the search."""
+
+    problem: str
+    pattern_pack_paths: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    limit: int = 5
+
+
+@frozen
+class MatchRequest:
+    """With no `types`, those of the workspace."""
+
+    problem: str
+    types: tuple[str, ...] = ()
+    pattern_pack_paths: tuple[str, ...] = ()
+
+
+@frozen
+class SearchRequest:
+    words: tuple[str, ...] = ()
+    types: tuple[str, ...] = ()
+    limit: int = 20
+    out: str = ""
+    max_wait: int = 120
