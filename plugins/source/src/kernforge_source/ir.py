@@ -180,6 +180,7 @@ class Call(NamedTuple):
     arguments: tuple[Argument, ...]
     range: Range
     contract: tuple[Annotation, ...] = ()
+    ignored: bool = False  # a statement by itself, with no cast to void
 
 
 Instruction: TypeAlias = Assign | Declare | Store | Copy | Call

@@ -25,6 +25,8 @@ from kernforge_source.tree import C_SUFFIXES, HEADER_SUFFIXES, Headers
 
 RECURSION_LIMIT = 10_000
 
+_RPC_BODY = "_Implementation"
+
 
 class Compiler:
     """Keeps what the units of one project share: lexed files and parsed headers."""
@@ -136,6 +138,8 @@ class _UnitBuilder:
             return symbol
         registrations += lowered.registrations
         function = lowered.function
+        if name.endswith(_RPC_BODY):  # Unreal calls the validator first
+            lowered.callees.setdefault(name.removesuffix(_RPC_BODY) + "_Validate", line)
         specifier = prototype and prototype.node.child_by_field_name("type")
         return symbol._replace(
             parameters=tuple(each.type for each in function.variables[: function.parameters]),
@@ -154,8 +158,8 @@ class _UnitBuilder:
 
     def _marks(self, function: ir.Function) -> Iterator[str]:
         contract = function.contract
-        if function.name.endswith("_Implementation"):  # Unreal declares the RPC without the suffix
-            declared = self.scope.values.get(function.name.removesuffix("_Implementation"))
+        if function.name.endswith(_RPC_BODY):  # Unreal declares the RPC without the suffix
+            declared = self.scope.values.get(function.name.removesuffix(_RPC_BODY))
             if declared and declared.declarator:
                 for note in declared.source.notes(declared.start, declared.declarator.start_byte):
                     yield from (

@@ -62,6 +62,10 @@ class Graph:
     def jump(self, label: int) -> None:
         self.end(ir.Jump(self.line, label))
 
+    def ignore_result(self) -> None:
+        if self._open and isinstance(self._open[-1], ir.Call):
+            self._open[-1] = self._open[-1]._replace(ignored=True)
+
     def mark(self) -> tuple[int, int]:
         """Changes whenever anything is emitted."""
         return len(self._blocks), len(self._open)

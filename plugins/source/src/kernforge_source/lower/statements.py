@@ -43,7 +43,10 @@ class Statements(Variables):
 
     def _expression_statement(self, node: Node) -> None:
         if node.named_child_count:
-            self.effect(node.named_children[0])
+            expression = node.named_children[0]
+            self.effect(expression)
+            if expression.type == "call_expression":
+                self.graph.ignore_result()
 
     def _compound_statement(self, node: Node) -> None:
         self.blocks.append({})

@@ -33,6 +33,15 @@ def unknown(kind: Type = UNKNOWN) -> Value:
     return Value(ir.Named("", kind.range), kind)
 
 
+def derived(kind: Type, *sources: Value) -> Value:
+    """An unknown value that is seen to depend on others. Floating point is no more than this."""
+    expression = unknown(kind).expression
+    for source in sources:
+        if not isinstance(source.expression, int):
+            expression = ir.Binary("^", expression, source.expression, kind.range)
+    return Value(expression, kind)
+
+
 def size_of(kind: Type, text: str = "") -> int | ir.Named:
     size = kind.size
     return size if size < INEXACT else ir.Named(f"sizeof({kind.name or text})", _PLAUSIBLE_SIZE)
@@ -54,8 +63,8 @@ def convert(value: Value, to: Type) -> Value:
     expression, kind = value
     if to is types.BOOL and kind is not to:
         return Value(compare("!=", value, Value(0, INT)).expression, to)
-    if to.kind == "float" or (kind.kind == "float" and to.kind == "integer"):
-        return unknown(to)
+    if "float" in (to.kind, kind.kind) and to.kind in ("float", "integer"):
+        return Value(expression, to) if kind.kind == to.kind else derived(to, value)
     if to.kind not in ("integer", "pointer"):
         return Value(expression, to) if to.kind != "unknown" or kind.kind != "integer" else value
     low, high = limits = to.range
@@ -86,6 +95,8 @@ def common_type(left: Type, right: Type) -> Type:
 
 def compare(operator: str, left: Value, right: Value) -> Value:
     kind = common_type(left.type, right.type)
+    if kind.kind == "float":
+        return Value(ir.Compare("==", derived(kind, left, right).expression, 0), types.BOOL)
     if kind.kind == "unknown":
         known = left if left.type.kind == "integer" else right
         ordered_by_sign = known.expression == 0 and operator in ("<", ">=")
@@ -121,7 +132,7 @@ def binary(operator: str, left: Value, right: Value) -> Value:
     shift = operator in ("<<", ">>")
     kind = promoted(left.type) if shift else common_type(left.type, right.type)
     if kind.kind not in ("integer", "unknown", "pointer"):
-        return unknown(kind)
+        return derived(kind, left, right)
     a = convert(left, kind).expression
     b = right.expression if shift else convert(right, kind).expression
     if isinstance(a, int) and isinstance(b, int):

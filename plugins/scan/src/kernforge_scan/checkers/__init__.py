@@ -1,0 +1,35 @@
+"""The built-in checkers."""
+
+from kernforge_scan.checkers.bounds import Bounds
+from kernforge_scan.checkers.callbacks import NotifyRoutines, ObjectCallbacks
+from kernforge_scan.checkers.disclosure import Disclosure
+from kernforge_scan.checkers.double_fetch import DoubleFetch
+from kernforge_scan.checkers.irql import Irql
+from kernforge_scan.checkers.lifetimes import Lifetimes
+from kernforge_scan.checkers.locks import Locks
+from kernforge_scan.checkers.nulls import Nulls
+from kernforge_scan.checkers.overflow import Overflow
+from kernforge_scan.checkers.privileges import Privileges
+from kernforge_scan.checkers.probes import Probes
+from kernforge_scan.checkers.surface import ServerRpcs, Surface
+from kernforge_scan.checkers.unset import IgnoredResults, UnsetValues
+
+# Where two would report one mistake, the earlier one does.
+CHECKERS = (
+    Lifetimes,
+    Nulls,
+    UnsetValues,
+    DoubleFetch,
+    Bounds,
+    Overflow,
+    Probes,
+    Disclosure,
+    Locks,
+    Irql,
+    Privileges,
+    ObjectCallbacks,
+    NotifyRoutines,
+    ServerRpcs,
+    Surface,
+    IgnoredResults,
+)

@@ -1,0 +1,170 @@
+"""Reads and writes past the end of a buffer whose size is known."""
+
+from __future__ import annotations
+
+from kernforge_scan.checker import Access, Checker
+from kernforge_scan.engine import memory, reasoning
+from kernforge_scan.engine.terms import (
+    FREE,
+    INHERITED,
+    STORED,
+    UNTRUSTED,
+    WRAPPED,
+    Region,
+    Term,
+    Value,
+    flags_of,
+    symbols_in,
+)
+from kernforge_source.types import INEXACT
+
+_SLUGS = {
+    "input_buffer": "wdf-request-buffer-size-drift",
+    "output_buffer": "wdf-request-buffer-size-drift",
+    "event_data": "telemetry-parser-untrusted-buffer",
+}
+
+
+class Bounds(Checker):
+    def on_access(self, access: Access) -> None:
+        base, offset, size = access[:3]
+        if base is None or self.path.state.marks.get("refetched") == self.path.tick:
+            return
+        if access.bounds and self.path.limits(offset)[0] < INEXACT * (1 << 14):
+            start, length, name = access.bounds
+            inside = self.path.terms.arithmetic("-", offset, start)
+            if self._check(access, inside, Region("array", name, length)):
+                return
+        region = base.region
+        if region is None or region.size is None:
+            return
+        if self.path.limits(offset)[0] >= INEXACT:  # a member of an unknown type: all we know
+            if region.kind != "request" or isinstance(offset, Term):  # is that it needs a byte
+                return
+            access, offset = access._replace(size=1), 0
+        elif isinstance(size, int) and size >= INEXACT:
+            return
+        self._check(access, offset, region)
+
+    def _check(self, access: Access, offset: Value, region: Region) -> bool:
+        path, terms = self.path, self.path.terms
+        end = terms.arithmetic("+", offset, access.size)
+        if flags_of(end) & STORED and not (access.write and isinstance(region.size, int)):
+            return False
+        if region.kind == "request" and path.request.is_sized() is False:
+            return False
+        if (seen := ("overrun", access.base, access.write)) in path.state.marks:
+            return True
+        if not self._ends_are_known(end, region):
+            return False
+        conditions: list[Value] = []
+        limits = self._limits(access, offset, region)
+        for limit in limits:
+            found = reasoning.can_exceed(terms, path.state.known, end, limit)
+            if found is None:
+                return self._check_start(access, offset, region)
+            conditions += found
+        if len(limits) > 1 and not reasoning.possible(path.state.known, conditions):
+            return False
+        reported = self._report(access, region, limits[0], conditions, "past the end of")
+        if reported:
+            path.state.marks[seen] = True
+        return reported
+
+    def _check_start(self, access: Access, offset: Value, region: Region) -> bool:
+        """A signed index that the sender chooses can also be negative."""
+        path = self.path
+        if (
+            not flags_of(offset) & UNTRUSTED
+            or flags_of(offset) & FREE
+            or path.limits(offset)[0] >= 0
+        ):
+            return False
+        found = reasoning.can_exceed(path.terms, path.state.known, 0, offset)
+        return found is not None and self._report(access, region, 0, found, "before the start of")
+
+    def _ends_are_known(self, end: Value, region: Region) -> bool:
+        """A counter that nothing here limits is limited by something that we do not see."""
+        known = self.path.state.known
+        if not all(reasoning.is_bounded(known, s) for s in symbols_in(end) if s.flags & FREE):
+            return False
+        promised = [each for each in symbols_in(region.size) if each.flags & FREE]
+        related = set(symbols_in(*(test for test in known if test.op == "<"), end))
+        return all(each in related or known.get(each, (0,))[0] > 1 for each in promised)
+
+    def _limits(self, access: Access, offset: Value, region: Region) -> list[Value]:
+        """The access is out of bounds if it ends beyond all of these."""
+        path = self.path
+        assert region.size is not None and access.base is not None
+        if region.readable is None or region.readable is region.size:
+            return [region.size]
+        code = path.request.value("code")
+        direct = code is not None and code & 3 in (1, 2)
+        contents = path.state.memory.get(access.base, memory.EMPTY)
+        start = path.limits(offset)[0]
+        written = offset in contents.cells or memory.span_at(contents, start) is not None
+        if direct or not (access.write or written or (contents.cells and access.routine)):
+            return [region.readable]
+        return [region.size, region.readable]
+
+    def _report(
+        self, access: Access, region: Region, limit: Value, conditions: list[Value], where: str
+    ) -> bool:
+        path = self.path
+        wrapped = self._needed_overflow(conditions)
+        verb = "write" if access.write else "read"
+        actor = f"{access.routine} can" if access.routine else f"`{access.text}` can"
+        name = region.name if " " in region.name else f"`{region.name}`"
+        if region.kind == "heap":
+            name = f"the allocation behind `{access.text}`" if access.routine else "its allocation"
+        message = f"{actor} {verb} {where} {name}"
+        if isinstance(limit, int) and limit:
+            message += f" ({limit:,} bytes)"
+        if wrapped:
+            message += ", because the arithmetic that should prevent it overflows"
+        elif access.size_text and flags_of(access.size) & UNTRUSTED and access.size is not limit:
+            message += f": nothing holds `{access.size_text}` to its size"
+        elif region.kind == "request" and isinstance(limit, Term):
+            message += f": {limit.name} is not checked to be large enough"
+        elif region.kind == "contract":
+            message += f", whose size is {region.source}"
+        slug = "ioctl-buffer-length" if region.kind == "request" else "size-contract-drift"
+        sources = {each.source for each in symbols_in(*conditions)}
+        sources |= {each.parent.source for each in symbols_in(*conditions) if each.parent}
+        if sources & {"telemetry", "event_data"}:
+            slug = "telemetry-parser-untrusted-buffer"
+        slug = _SLUGS.get(region.source, slug) if region.kind == "request" else slug
+        if wrapped:
+            allocated = wrapped in reasoning.overflows_in(limit)
+            slug = "integer-overflow-allocation" if allocated else "integer-overflow-check"
+        flags = 0
+        for each in conditions:
+            flags |= flags_of(each)
+        from_request = region.kind == "request" and flags_of(limit) & INHERITED
+        return path.report(
+            slug,
+            message,
+            f"{verb} {access.text}",
+            about=[access.base],
+            when=conditions,
+            last=f"{access.routine or 'this'} {verb}s {_amount(access)} at `{access.text}`",
+            confidence="high" if flags & UNTRUSTED and not flags & STORED else "medium",
+            needs=["ioctl"] if from_request else [],
+        )
+
+    def _needed_overflow(self, conditions: list[Value]) -> Term | None:
+        """The overflow without which the conditions cannot hold, if there is one."""
+        path = self.path
+        known = path.state.known
+        terms = [*conditions, *reasoning.connected(known, conditions)]
+        wraps = [
+            w for each in terms if flags_of(each) & WRAPPED for w in reasoning.overflows_in(each)
+        ]
+        idle = [test for each in wraps for test in reasoning.stays_in_range(path.terms, each)]
+        return wraps[0] if wraps and not reasoning.possible(known, [*conditions, *idle]) else None
+
+
+def _amount(access: Access) -> str:
+    if isinstance(access.size, int):
+        return f"{access.size:,} byte{'' if access.size == 1 else 's'}"
+    return f"`{access.size_text or access.size.name}` bytes"

@@ -1,0 +1,69 @@
+"""A value in user memory is checked, and then read again and trusted."""
+
+from __future__ import annotations
+
+from kernforge_scan.checker import Checker
+from kernforge_scan.engine.terms import FETCHED, Term, symbols_in
+
+_ROLES = {
+    "test": "in another test",
+    "size": "as a length",
+    "index": "as an index",
+    "address": "as an address",
+    "divisor": "as a divisor",
+}
+
+
+class DoubleFetch(Checker):
+    def on_use(self, value: Term, how: str, text: str) -> None:
+        if not value.flags & FETCHED or how not in _ROLES:
+            return
+        marks = self.path.state.marks
+        for symbol in symbols_in(value):
+            if symbol.flags & FETCHED:
+                key = ("fetched", symbol.parent, symbol.offset)
+                first, first_how, first_test = marks.setdefault(key, (symbol, how, value))
+                if first is not symbol and not self._is_harmless(first_how, first_test, how):
+                    self._report(first, symbol, how)
+                elif first is not symbol:
+                    marks[key] = (symbol, how, value)
+
+    def _is_harmless(self, first_how: str, first: Term, how: str) -> bool:
+        """Whether the second use does not lean on the first."""
+        if first_how != "test":
+            return how == "test"
+        if how == "test":
+            return self._rereads_in_one_condition(first)
+        return _only_against_zero(first)
+
+    def _rereads_in_one_condition(self, first: Term) -> bool:
+        """As in `if (*p == 1) ... else if (*p == 2)`: nothing was done on the first answer."""
+        event = self.path.state.history
+        while event and not (event.kind == "branch" and event.about[0] is first):
+            if event.kind != "source" and not (
+                event.kind == "branch" and event.about[0].flags & FETCHED
+            ):
+                return False
+            event = event.before
+        return True
+
+    def _report(self, first: Term, second: Term, how: str) -> None:
+        path = self.path
+        path.state.marks["refetched"] = path.tick
+        if ("fetched again", first) in path.state.marks:
+            return
+        path.state.marks["fetched again", first] = True
+        path.report(
+            "double-fetch-user-buffer",
+            f"`{second.name}` is read from user memory again after its check, and used {_ROLES[how]}",
+            second.name,
+            about=[first, second],
+            when=[path.terms.compare("!=", first, second)],
+            last="another thread can have changed it since the first read",
+            confidence="medium" if how == "test" else "high",
+        )
+
+
+def _only_against_zero(test: Term) -> bool:
+    test = test.args[0] if test.op == "not" else test
+    return not test.args or (test.op == "==" and test.args[1] == 0)

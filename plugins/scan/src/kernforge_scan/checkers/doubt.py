@@ -1,0 +1,58 @@
+"""How far a path can be believed, when it turns on values that we cannot see.
+
+Two unknown conditions may be linked by an invariant that the code does not state. A path that
+needs several guesses is then likely one that never happens.
+"""
+
+from __future__ import annotations
+
+from kernforge.records import Confidence
+from kernforge_scan.engine.state import Event, State
+from kernforge_scan.engine.terms import NAMED, UNKNOWN, UNTRUSTED, Term, symbols_in
+
+
+def turns_since(state: State, since: Event | None) -> list[Event]:
+    """The branches taken after an event, newest first."""
+    turns = []
+    event = state.history
+    while event is not None and event is not since:
+        if event.kind in ("branch", "default"):
+            turns.append(event)
+        event = event.before
+    return turns
+
+
+def guesses(state: State, since: Event | None) -> int:
+    """How many branches turned on unknown state. That a routine can fail is no guess."""
+    count = 0
+    for turn in turns_since(state, since):
+        test = turn.about[0]
+        unknown = [each for each in symbols_in(test) if each.flags & (UNKNOWN | NAMED) == UNKNOWN]
+        if unknown and not test.flags & UNTRUSTED:
+            count += 2 if turn.kind == "default" else not _tests_a_status(test)
+    return count
+
+
+def _tests_a_status(test: Term) -> bool:
+    test = test.args[0] if test.op == "not" else test
+    from_calls = all(symbol.name.endswith("()") for symbol in symbols_in(test))
+    return from_calls and test.op == "<" and test.args[1] == 0
+
+
+def contradicts_itself(state: State) -> bool:
+    """Whether one condition went both ways, because a call may have changed what it reads."""
+    seen: dict[tuple[object, str], bool] = {}
+    for turn in turns_since(state, None):
+        test, truth = turn.about
+        stateful = any(each.parent is not None for each in symbols_in(test)) or "(" in turn.text[1:]
+        loose = (
+            stateful and turn.kind == "branch" and not turn.text.startswith(("NT_SUCCESS", "SUCC"))
+        )
+        if loose and seen.setdefault((turn.frame, turn.text), truth) != truth:
+            return True
+    return False
+
+
+def by_guesses(state: State, since: Event | None) -> Confidence:
+    count = guesses(state, since)
+    return "low" if count > 1 or contradicts_itself(state) else "medium" if count else "high"

@@ -1,0 +1,200 @@
+"""Locks that stay held on some way out, are taken twice, or are released twice."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from kernforge_scan.checker import Checker, Operand
+from kernforge_scan.checkers import doubt
+from kernforge_scan.engine.state import Event, State
+from kernforge_scan.engine.summaries import Summary
+from kernforge_scan.engine.terms import Value
+from kernforge_source import ir
+
+if TYPE_CHECKING:
+    from kernforge_scan.engine.explorer import Explorer
+
+_NOT_RECURSIVE = ("spin_lock", "fast_mutex", "cancel_spin_lock", "push_lock")
+_NESTING = ("critical_region", "guarded_region", "attachment")
+_ACQUIRES = ("_Acquires_lock_", "_Acquires_exclusive_lock_", "_Acquires_shared_lock_")
+_RELEASES = ("_Releases_lock_", "_Releases_exclusive_lock_", "_Releases_shared_lock_")
+
+
+class Held(NamedTuple):
+    """The key of a fact. `depth` counts recursive acquisitions."""
+
+    kind: str
+    lock: Value
+    depth: int = 0
+
+
+class _Exit(NamedTuple):
+    state: State
+    line: int
+    outcome: str
+
+
+class Locks(Checker):
+    def __init__(self, path: Explorer) -> None:
+        super().__init__(path)
+        self._exits: list[_Exit] = []
+        self._entered_with: list[Held] = []
+
+    def _held(self, state: State | None = None) -> list[Held]:
+        return [key for key in (state or self.path.state).facts if isinstance(key, Held)]
+
+    def on_enter(self) -> None:
+        path = self.path
+        for kind in {role.holds for role in path.roles} - {""}:
+            self._entered_with.append(key := Held(kind, 0))
+            path.state.facts[key] = True
+            event = path.note(f"the system calls {path.function.name} holding the {_noun(kind)}")
+            path.state.marks[key] = (event, f"the {_noun(kind)}")
+
+    def effect_locks(self, kind: str, lock: Operand | int = 0, shared: int = 0, **_: Any) -> None:
+        path = self.path
+        value = lock.value if isinstance(lock, Operand) else 0
+        name = f"`{lock.text.lstrip('&')}`" if isinstance(lock, Operand) else f"the {_noun(kind)}"
+        key = Held(kind, value)
+        path.summary.notes["locks"] = True
+        if key in path.state.facts and kind in _NOT_RECURSIVE and not shared:
+            since = path.state.marks[key][0]
+            path.report(
+                "lock-acquired-twice",
+                f"{name} is acquired while this thread already holds it, which deadlocks",
+                name,
+                since=since,
+                confidence="low"
+                if doubt.guesses(path.state, since) > 1 or doubt.contradicts_itself(path.state)
+                else "high",
+            )
+            return
+        while key in path.state.facts:
+            key = key._replace(depth=key.depth + 1)
+        path.state.facts[key] = True
+        verb = "enters" if kind in _NESTING else "acquires"
+        path.state.marks[key] = (path.note(f"{path.call.name} {verb} {name}"), name)
+        path.state.marks.pop(("unlocked", kind, value), None)
+
+    def effect_unlocks(self, kind: str, lock: Operand | int = 0, **_: Any) -> None:
+        path = self.path
+        value = lock.value if isinstance(lock, Operand) else 0
+        alike = [key for key in self._held() if key.kind == kind]
+        # A lock that matches none is more likely one of these, reached another way.
+        if matching := [key for key in alike if key.lock is value or key.lock == value] or alike:
+            del path.state.facts[matching[-1]]
+            path.state.marks["balanced", matching[-1].kind, matching[-1].lock] = True
+            if len(matching) == 1 and matching[0].lock == value and kind in _NOT_RECURSIVE:
+                path.state.marks["unlocked", kind, value] = path.note(
+                    f"{path.call.name} releases it"
+                )
+        elif since := path.state.marks.get(("unlocked", kind, value)):
+            name = (
+                f"`{lock.text.lstrip('&')}`" if isinstance(lock, Operand) else f"the {_noun(kind)}"
+            )
+            confidence = doubt.by_guesses(path.state, since)
+            path.report(
+                "lock-imbalance",
+                f"{name} is released twice",
+                name,
+                since=since,
+                confidence=confidence,
+            )
+        else:
+            path.summary.must_follow = path.summary.notes["unlocks"] = True
+
+    def on_call(self, call: ir.Call, operands: Sequence[Operand], followed: bool) -> None:
+        """SAL on a function that we do not follow says what it does to a lock."""
+        path = self.path
+        if followed or path.library.callee(path.frame.number, call.name) is not None:
+            return
+        for annotation in call.contract:
+            if annotation.name in (*_ACQUIRES, *_RELEASES):
+                values = [each.value for each in operands]
+                value = path.contract_value(annotation, values)
+                value = (
+                    path.terms.symbol(("lock", annotation.text), "a lock")
+                    if value is None
+                    else value
+                )
+                path.call = call
+                effect = self.effect_locks if annotation.name in _ACQUIRES else self.effect_unlocks
+                effect("lock", Operand(value, annotation.text))
+
+    def should_follow(self, callee: Summary, operands: Sequence[Operand]) -> bool:
+        return "locks" in callee.notes and any(key.kind in _NOT_RECURSIVE for key in self._held())
+
+    def on_skip(self, callee: Summary) -> None:
+        path = self.path
+        if "locks" in callee.notes:
+            path.summary.notes["locks"] = True
+        if "unlocks" in callee.notes or "keeps locks" in callee.notes or not callee.complete:
+            for key in self._held():
+                del path.state.facts[key]
+            for mark in [
+                key for key in path.state.marks if isinstance(key, tuple) and key[0] == "unlocked"
+            ]:
+                del path.state.marks[mark]
+            path.summary.notes.update({k: True for k in ("unlocks",) if k in callee.notes})
+
+    def on_return(self, value: Value | None) -> None:
+        self._exits.append(_Exit(self.path.state, self.path.line, self._outcome(value)))
+
+    def _outcome(self, value: Value | None) -> str:
+        if value is None:
+            return "done"
+        low, high = self.path.limits(value)
+        if self.path.function.result.endswith(("STATUS", "HRESULT")):
+            return "failure" if high < 0 else str(low) if low == high != 0 else "done"
+        return "failure" if low == high == 0 else str(low) if low == high else "done"
+
+    def on_finish(self) -> None:
+        path = self.path
+        contract = path.function.contract
+        declared = any(
+            "cquires" in each.name + each.text or "_IRQL_raises" in each.name for each in contract
+        )
+        for leaving in self._exits:
+            held = self._held(leaving.state)
+            wrong = [] if declared else [key for key in held if self._is_mistake(key, leaving)]
+            if wrong:  # a region entered for a lock's sake is the same mistake
+                self._report(min(wrong, key=lambda key: key.kind in _NESTING), leaving)
+            elif held:
+                path.summary.must_follow = path.summary.notes["keeps locks"] = True
+
+    def _is_mistake(self, key: Held, leaving: _Exit) -> bool:
+        """Not if the function is a wrapper, or its result tells the caller who holds the lock."""
+        if key in self._entered_with or (self.path.root.roles and key.kind in _NOT_RECURSIVE):
+            return True
+        return any(
+            ("balanced", key.kind, key.lock) in other.state.marks
+            and key not in other.state.facts
+            and (
+                other.outcome == leaving.outcome
+                or leaving.outcome == "failure"
+                or bool(self.path.root.roles)
+            )
+            for other in self._exits
+        )
+
+    def _report(self, key: Held, leaving: _Exit) -> None:
+        path = self.path
+        path.state, path.line = leaving.state, leaving.line
+        since, name = path.state.marks[key]
+        at: Event = since
+        while at.frame.depth and at.before:
+            at = at.before
+        path.report(
+            "lock-imbalance",
+            f"{name} is not {'left' if key.kind in _NESTING else 'released'} on every path",
+            name,
+            since=since,
+            at=at,
+            last=f"the function returns with {name} still held",
+            confidence="low" if doubt.contradicts_itself(path.state) else "high",
+        )
+
+
+def _noun(kind: str) -> str:
+    return kind.replace("_", " ")

@@ -1,0 +1,145 @@
+"""The driver's own rights, lent to a caller: handles, files, hardware, code and the device."""
+
+from __future__ import annotations
+
+import re
+
+from kernforge_scan.checker import Checker, Operand
+from kernforge_scan.engine import reasoning
+from kernforge_scan.engine.routines import literal
+from kernforge_scan.engine.terms import (
+    PRESUMED,
+    UNTRUSTED,
+    VAGUE,
+    Term,
+    Value,
+    flags_of,
+    symbols_in,
+)
+from kernforge_source.types import INT
+
+_OBJECT_NAME, _ATTRIBUTES, _STRING_BUFFER = 16, 24, 8
+_FORCE_ACCESS_CHECK = 0x400
+_FILE_OPEN = 1
+# An ACE that lets Everyone, Users, Authenticated or Interactive Users, or Anonymous write.
+_OPEN_ACE = re.compile(
+    r"\(A;[A-Z]*;(?:[A-Z]{2})*?(?:GA|GW|FA|FW)(?:[A-Z]{2})*;;;(WD|BU|AU|IU|AN|S-1-1-0)\)"
+)
+
+
+class Privileges(Checker):
+    def _is_senders(self, value: Value) -> bool:
+        path = self.path
+        if flags_of(value) & (UNTRUSTED | PRESUMED) != UNTRUSTED:
+            return False
+        return not path.request.is_from_kernel() and not reasoning.is_vetted(
+            path.state.known, [value]
+        )
+
+    def effect_resolves_handle(self, handle: Operand, mode: Operand, type: Operand) -> None:
+        path = self.path
+        if not self._is_senders(handle.value):
+            return
+        call = path.call.name
+        if path.constant(mode.value) == 0:
+            message = f"{call} takes the sender's handle `{handle.text}` as KernelMode, which skips the access check"
+            path.report(
+                "user-handle-kernel-mode",
+                message,
+                handle.text,
+                about=[handle.value],
+                needs=["mode"],
+            )
+        if path.constant(type.value) == 0:
+            message = (
+                f"{call} accepts an object of any type for the sender's handle `{handle.text}`"
+            )
+            path.report(
+                "untyped-object-reference",
+                message,
+                handle.text,
+                about=[handle.value],
+                needs=["mode"],
+            )
+
+    def effect_trusts_handle(self, handle: Operand) -> None:
+        if self._is_senders(handle.value):
+            message = f"{self.path.call.name} uses the sender's handle `{handle.text}` with the kernel's rights"
+            self.path.report(
+                "user-handle-kernel-mode",
+                message,
+                handle.text,
+                about=[handle.value],
+                needs=["mode"],
+            )
+
+    def effect_opens(self, attributes: Operand, disposition: Operand | int = _FILE_OPEN) -> None:
+        path, at = self.path, self.path.terms.at
+        flags = path.constant(path.peek(at(attributes.value, _ATTRIBUTES), 4, (0, 0xFFFFFFFF)))
+        if flags is None or flags & _FORCE_ACCESS_CHECK or path.request.is_from_kernel():
+            return
+        name = path.peek(at(attributes.value, _OBJECT_NAME))
+        text = path.peek(at(name, _STRING_BUFFER))
+        chosen = (
+            isinstance(text, Term) and path.flags_at(text) & UNTRUSTED and not text.flags & PRESUMED
+        )
+        creates = isinstance(disposition, Operand) and path.constant(disposition.value) not in (
+            None,
+            _FILE_OPEN,
+        )
+        what = "a name that the sender chooses" if chosen else "a file for the sender, creating it,"
+        if chosen or creates:
+            path.report(
+                "missing-force-access-check",
+                f"{path.call.name} opens {what} without OBJ_FORCE_ACCESS_CHECK",
+                path.call.name,
+                about=[text],
+                confidence="high" if chosen else "medium",
+                needs=["mode"] if chosen else ["mode", "repeats"],
+            )
+
+    def effect_privileged(self, what: str, operand: Operand, indirect: int = 0) -> None:
+        path = self.path
+        value = path.peek(operand.value) if indirect else operand.value
+        if indirect and not flags_of(value) & UNTRUSTED:
+            value = path.peek(operand.value, 4, (0, 0xFFFFFFFF))
+        if not isinstance(value, Term) or not self._is_senders(value) or value.op == "at":
+            return
+        low, high = path.limits(value)
+        compared = set(symbols_in(*(test for test in path.state.known if test.args)))
+        if (
+            high - low >= 0xFFFF
+            and compared.isdisjoint(symbols_in(value))
+            and high >= min(value.high, INT.range[1])
+        ):
+            message = (
+                f"the sender chooses {what} for {path.call.name}, with no limit: `{operand.text}`"
+            )
+            path.report(
+                "user-controlled-hardware", message, operand.text, about=[value], needs=["mode"]
+            )
+
+    def on_use(self, value: Term, how: str, text: str) -> None:
+        if (
+            how == "target"
+            and not value.args
+            and not value.flags & VAGUE
+            and self._is_senders(value)
+        ):
+            message = f"`{text or value.name}` is called, but holds a value from the sender, `{value.name}`"
+            self.path.report("user-controlled-call", message, text, about=[value], needs=["mode"])
+
+    def effect_secures_device(self, sddl: Operand) -> None:
+        path = self.path
+        text = literal(path.peek(path.terms.at(sddl.value, _STRING_BUFFER)))
+        if text and (ace := _OPEN_ACE.search(text.source)):
+            message = f"the device's security descriptor lets any user write to it: `{ace[0]}`"
+            path.report("device-open-to-everyone", message, "SDDL", confidence="medium")
+        elif re.search(r"SDDL_DEVOBJ_\w*WORLD_RW", sddl.text):
+            message = f"`{sddl.text.lstrip('&')}` lets any user write to the device"
+            path.report("device-open-to-everyone", message, "SDDL", confidence="low")
+
+    def effect_creates_device(self, name: Operand) -> None:
+        if self.path.decide(name.value) is not False:
+            message = f"{self.path.call.name} gives a named device the default security, which admits any user"
+            self.path.report("device-open-to-everyone", message, name.text, confidence="low")

@@ -1,0 +1,416 @@
+"""The explorer's last layer: runs blocks, loops and exceptions, from a root's entry to its exits."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator, Sequence
+
+from kernforge_scan.checker import Operand
+from kernforge_scan.engine import constraints
+from kernforge_scan.engine.caller import Caller
+from kernforge_scan.engine.evaluator import Route
+from kernforge_scan.engine.machine import Frame, Library, PathEnds, Root
+from kernforge_scan.engine.memory import Span
+from kernforge_scan.engine.reporter import Reporter
+from kernforge_scan.engine.state import Event, State, join
+from kernforge_scan.engine.summaries import Summary
+from kernforge_scan.engine.terms import (
+    FREE,
+    INHERITED,
+    PRESUMED,
+    UNKNOWN,
+    UNTRUSTED,
+    VAGUE,
+    Region,
+    Term,
+    Value,
+    flags_of,
+    symbols_in,
+)
+from kernforge_scan.reports import Report
+from kernforge_source import ir
+from kernforge_source.types import INT, Range
+
+MAX_STEPS = 150_000
+STATES_IN_ROOT = 10
+STATES_IN_CALLEE = 5
+
+_RESULT = -(1 << 30)  # the key of the return value among a state's variables
+Edges = Iterator[tuple[int, State]]
+
+
+class _OutOfSteps(Exception):
+    pass
+
+
+def explore(library: Library, root: Root) -> Summary:
+    """A probe shows that a pointer comes from user mode, also before it and on other paths.
+
+    So a root that probes what was not known to be untrusted is explored once more.
+    """
+    explorer = Explorer(library, root, frozenset())
+    summary = explorer.run()
+    if explorer.probed:
+        first, summary = summary, Explorer(library, root, frozenset(explorer.probed)).run()
+        summary.must_follow |= first.must_follow
+    return summary
+
+
+class Explorer(Caller):
+    def __init__(self, library: Library, root: Root, presumed: frozenset[Route]) -> None:
+        super().__init__(library, root, presumed)
+        self._reporter = Reporter(self)
+        self.report = self._reporter.report
+        self._left_loops: set[tuple[int, int]] = set()
+        for checker in library.checkers:
+            self.subscribe(checker(self))
+
+    def adopt(self, report: Report) -> None:
+        self._reporter.adopt(report)
+
+    def run(self) -> Summary:
+        summary = self.summary
+        try:
+            self._bind_parameters()
+            self.announce("on_enter")
+            for line, state in self._run_frame([self.state])[0]:
+                self._leave_root(line, state)
+            self.announce("on_finish")
+        except _OutOfSteps:
+            summary.complete, summary.failure = False, f"it needs more than {MAX_STEPS:,} steps"
+        except PathEnds:
+            pass
+        self._reporter.finish()
+        return summary
+
+    def _bind_parameters(self) -> None:
+        function, request = self.function, self.request
+        meanings = next((role.parameters for role in self.roles if role.parameters), ())
+        for slot, variable in enumerate(function.variables[: function.parameters]):
+            meaning = (
+                meanings[slot]
+                if slot < len(meanings)
+                else meanings[-1]
+                if "..." in meanings
+                else ""
+            )
+            value = self.terms.symbol(("parameter", slot), variable.name, variable.range)
+            value.parameter, value.source = slot, "parameter"
+            if meaning == "...":
+                value.flags = (
+                    UNKNOWN if variable.pointer else UNTRUSTED | VAGUE * (value.high >> 63)
+                )
+            elif meaning:
+                value = request.parameter(meaning)
+            elif slot in self.root.argument_blocks:
+                value.region = Region("data", variable.name, None, UNTRUSTED)
+            elif (slot,) in self.presumed:
+                value.flags = UNTRUSTED | PRESUMED | INHERITED
+            if value.flags & UNTRUSTED:
+                self.note(variable.name, value, "source")
+            self.parameters.append(value)
+            self.state.variables[slot] = value
+        self._bind_promised_sizes()
+
+    def _bind_promised_sizes(self) -> None:
+        """SAL gives a buffer parameter its size, which can then be anything."""
+        for annotation in self.function.contract:
+            if annotation.value is None or not 0 <= annotation.parameter < len(self.parameters):
+                continue
+            buffer = self.parameters[annotation.parameter]
+            size = self.contract_value(annotation, self.parameters)
+            if size is None or buffer.flags != UNKNOWN or buffer.region:
+                continue
+            for symbol in symbols_in(size):
+                if symbol.source == "parameter" and symbol.flags == UNKNOWN:
+                    symbol.flags = FREE
+            self.terms.refresh(size)
+            buffer.region = Region(
+                "contract", buffer.name, size, source=f"{annotation.name}({annotation.text})"
+            )
+
+    def _leave_root(self, line: int, state: State) -> None:
+        self.state, self.line = state, line
+        summary = self.summary
+        value = state.variables.get(_RESULT)
+        if value is not None:
+            low, high = self.limits(value)
+            least, most = summary.result or (low, high)
+            summary.result = min(low, least), max(high, most)
+        summary.returns = True
+        try:
+            self.announce("on_return", value)
+        except PathEnds:
+            return
+        if value is not None:
+            self.escape(value)
+
+    def follow(self, number: int, call: ir.Call, operands: Sequence[Operand]) -> list[State]:
+        caller, state, tick, line = self.frame, self.state, self.tick, self.line
+        function = self.library.function(number)
+        self.note(f"calls {function.name}", None, "call")
+        saved = state.variables
+        state.variables = {}
+        for slot, variable in enumerate(function.variables[: function.parameters]):
+            given = operands[slot].value if slot < len(operands) else self.fresh(variable.name)
+            state.variables[slot] = self.terms.wrap(given, variable.range)
+        frame = self.frame = Frame(number, function, caller, self.summary.steps)
+        try:
+            self.line = function.line
+            self.announce("on_follow")
+            returned, raised = self._run_frame([state])
+        finally:
+            self.frame, self.tick, self.line = caller, tick, line
+        for end, each in returned:
+            value = each.variables.get(_RESULT)
+            each.variables = {} if value is None or call.ignored else {_RESULT: value}
+            each.history = Event(each.history, "return", frame, end, "", value)
+        states = [each for _, each in returned]
+        for each in (*states, *raised):
+            for local in frame.objects.values():
+                if local is not each.variables.get(_RESULT):  # a record is returned by address
+                    each.memory.pop(local, None)
+        states = join(states, -1, STATES_IN_CALLEE) if len(states) > 1 else states
+        for each in (*states, *raised):
+            value = each.variables.get(_RESULT)
+            each.variables = saved.copy()
+            if value is not None:
+                each.variables[call.result] = value
+        caller.raised += raised
+        return states
+
+    def _run_frame(self, states: list[State]) -> tuple[list[tuple[int, State]], list[State]]:
+        """The states that return, each with its line, and those that leave by an exception."""
+        frame = self.frame
+        blocks = frame.function.blocks
+        most = STATES_IN_CALLEE if frame.depth else STATES_IN_ROOT
+        waiting = {0: states}
+        order = [0]
+        returned: list[tuple[int, State]] = []
+        thrown: list[State] = []
+        while order:
+            number = heapq.heappop(order)
+            block = blocks[number]
+            states = waiting.pop(number)
+            if len(states) > 1:
+                states = join(states, block.live, most)
+            frame.guarded = frame.guarded_above or block.guarded
+            for instruction in block.instructions:
+                states = self._run_instruction(instruction, states, most)
+            edges = list(self._run_terminator(number, block.terminator, states, returned))
+            if frame.raised:
+                if block.handler < 0:
+                    thrown += frame.raised
+                else:
+                    edges += [(block.handler, state) for state in frame.raised]
+                frame.raised = []
+            for target, state in edges:
+                if target not in waiting:
+                    waiting[target] = []
+                    heapq.heappush(order, target)
+                waiting[target].append(state)
+        return returned, thrown[:most]
+
+    def _begin(self, line: int, count: int) -> int:
+        summary = self.summary
+        summary.steps += count
+        if summary.steps > MAX_STEPS:
+            raise _OutOfSteps
+        self.line = line
+        return summary.steps
+
+    def _run_instruction(self, step: ir.Instruction, states: list[State], most: int) -> list[State]:
+        tick = self._begin(step.line, len(states))
+        after: list[State] = []
+        for state in states:
+            self.state, self.tick, self._made = state, tick, 0
+            try:
+                if isinstance(step, ir.Call):
+                    after += self.do_call(step)
+                    continue
+                if isinstance(step, ir.Assign):
+                    state.variables[step.slot] = self.evaluate(step.value)
+                    if (
+                        step.value == 0
+                        and (variable := self.frame.function.variables[step.slot]).pointer
+                    ):
+                        self.note(f"`{variable.name}` is set to NULL", variable.name, "null")
+                elif isinstance(step, ir.Store):
+                    self.store(step)
+                elif isinstance(step, ir.Copy):
+                    self._copy_record(step)
+                else:
+                    state.variables.pop(step.slot, None)
+                    if local := self.frame.objects.get(step.slot):
+                        state.memory.pop(local, None)
+                after.append(state)
+            except PathEnds:
+                continue
+        return join(after, -1, 2 * most) if len(after) > 2 * most else after
+
+    def _copy_record(self, step: ir.Copy) -> None:
+        target = Operand(self.evaluate(step.target.value), *step.target[1:])
+        size = self.evaluate(step.size)
+        if step.source is None:
+            self.fill(target, size, Span(0, 0, "zero"))
+        else:
+            self.copy(
+                target, Operand(self.evaluate(step.source.value), step.source.text), size, "", ""
+            )
+
+    def _run_terminator(
+        self,
+        number: int,
+        last: ir.Terminator,
+        states: list[State],
+        returned: list[tuple[int, State]],
+    ) -> Edges:
+        if isinstance(last, ir.Jump):
+            for state in states:
+                if last.target > number or self._first_time_back(state, number):
+                    yield last.target, state
+            return
+        tick = self._begin(last.line, len(states))
+        for state in states:
+            self.state, self.tick, self._made = state, tick, 0
+            try:
+                if isinstance(last, ir.Branch):
+                    yield from self._branch(last)
+                elif isinstance(last, ir.Switch):
+                    yield from self._switch(last)
+                elif isinstance(last, ir.Loop):
+                    yield from self._loop(last)
+                elif isinstance(last, ir.Return):
+                    if last.value is not None:
+                        state.variables[_RESULT] = value = self.evaluate(last.value)
+                        if not self.frame.depth:
+                            self.use(value, "result", "")
+                    returned.append((last.line, state))
+            except PathEnds:
+                continue
+
+    def _first_time_back(self, state: State, number: int) -> bool:
+        """A backward `goto` is taken once."""
+        key = ("goto", self.frame.serial, number)
+        first = key not in state.marks
+        state.marks[key] = True
+        return first
+
+    def _note_test(self, test: Value, text: str) -> None:
+        self.use(test, "test", text)
+        for symbol in symbols_in(test):
+            if symbol.parameter >= 0:
+                self.summary.tests.add(symbol.parameter)
+
+    def _branch(self, branch: ir.Branch) -> Edges:
+        if branch.asserted:
+            yield from self._asserted(branch)
+            return
+        state = self.state
+        test = self.evaluate(branch.condition)
+        answer = constraints.decide(state.known, test)
+        if flags_of(test):
+            self._note_test(test, branch.text)
+        if answer is not None:
+            yield branch.yes if answer else branch.no, state
+            return
+        for truth, target, side in ((True, branch.yes, state.copy()), (False, branch.no, state)):
+            if constraints.assume(side.known, test, truth):
+                side.history = Event(
+                    side.history, "branch", self.frame, self.line, branch.text, (test, truth)
+                )
+                yield target, side
+
+    def _asserted(self, branch: ir.Branch) -> Edges:
+        """An assertion tells us what unknown values are. It checks nothing that a sender chose."""
+        state, handlers = self.state, self.handlers
+        self.handlers = {}
+        try:
+            test = self.evaluate(branch.condition)
+        finally:
+            self.handlers = handlers
+        blocks = self.frame.function.blocks
+        answer = constraints.decide(state.known, test)
+        believed = flags_of(test) & (UNKNOWN | UNTRUSTED) == UNKNOWN
+        sides = [(True, branch.yes), (False, branch.no)]
+        sides = [each for each in sides if not isinstance(blocks[each[1]].terminator, ir.Stop)]
+        if not believed and not isinstance(test, int) and sides:
+            yield next((each for each in sides if each[0] == answer), sides[0])[1], state
+            return
+        for truth, target in sides:
+            side = state.copy() if len(sides) > 1 else state
+            if answer == truth or (answer is None and constraints.assume(side.known, test, truth)):
+                yield target, side
+
+    def _switch(self, switch: ir.Switch) -> Edges:
+        state = self.state
+        value = self.evaluate(switch.value)
+        if flags_of(value):
+            self._note_test(value, switch.text)
+        tests = [
+            (case, self.terms.compare("==", value, self.evaluate(case.value)))
+            for case in switch.cases
+        ]
+        for case, test in tests:
+            answer = constraints.decide(state.known, test)
+            if answer:
+                yield case.target, state
+                return
+            if answer is None and constraints.assume((side := state.copy()).known, test, True):
+                text = f"{switch.text} == {case.text}"
+                side.history = Event(
+                    side.history, "branch", self.frame, case.line, text, (test, True)
+                )
+                yield case.target, side
+        if all(constraints.assume(state.known, test, False) for _, test in tests):
+            if isinstance(value, Term):
+                self.note(f"no case matches `{switch.text}`", (value, True), "default")
+            yield switch.target, state
+
+    def _loop(self, loop: ir.Loop) -> Edges:
+        """Lap 0 is the first pass. Lap 1 stands for any later one, and lap 2 only tests to leave."""
+        state = self.state
+        key, place = -1 - loop.loop, (self.frame.serial, loop.loop)
+        lap = state.variables.get(key, 0)
+        if loop.edge == "enter":
+            state.variables[key] = 0
+        elif loop.edge == "repeat":
+            if lap not in (0, 1):
+                return
+            state.variables[key] = 1 if lap == 0 else 2
+            for slot, step, limits in loop.counters if lap == 0 else ():
+                if slot in state.variables:
+                    state.variables[slot] = self._any_later(slot, step, limits)
+        elif loop.edge == "body" and lap == 2:
+            # If no path could leave, what ends the loop is out of our sight: go on all the same.
+            if place not in self._left_loops and self._has_test(loop):
+                del state.variables[key]
+                yield loop.loop, state
+            return
+        elif loop.edge == "leave":
+            if lap == 1 and state.marks.get(("counted", *place)):
+                return
+            self._left_loops.add(place)
+            state.variables.pop(key, None)
+        if loop.edge == "repeat":
+            state.marks["counted", *place] = bool(loop.counters)
+        yield loop.target, state
+
+    def _has_test(self, loop: ir.Loop) -> bool:
+        leave = self.frame.function.blocks[loop.loop - 1].terminator
+        return isinstance(leave, ir.Loop) and leave.edge == "leave" and leave.loop == loop.loop
+
+    def _any_later(self, slot: int, step: int, limits: Range) -> Value:
+        """The value of a stepped variable after any number of further passes."""
+        variable = self.frame.function.variables[slot]
+        value = self.state.variables[slot]
+        if variable.pointer:
+            return self.terms.at(value, self.fresh("the distance walked", (0, INT.range[1])))
+        low, high = self.limits(value)
+        exact = abs(step) == 1 and not flags_of(value) & UNKNOWN
+        span = (low, limits[1] - 1) if step > 0 else (limits[0], high) if step else limits
+        if span[0] > span[1] or (step < 0 and isinstance(value, Term)):
+            exact, span = False, limits
+        return self.terms.symbol(
+            (self.tick, slot, span, exact), variable.name, span, FREE if exact else UNKNOWN
+        )

@@ -1,0 +1,130 @@
+"""One path's state, and the choice of which states go on where paths join."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from kernforge_scan.engine import constraints
+from kernforge_scan.engine.terms import Term, Value
+
+if TYPE_CHECKING:
+    from kernforge_scan.engine.machine import Frame
+    from kernforge_scan.engine.memory import Contents
+
+_ALIKE = 2
+
+
+class Event(NamedTuple):
+    """A link in a path's history. `kind` is branch, source, call, return, jump or note.
+
+    `about` is the condition, or the value that the event concerns.
+    """
+
+    before: Event | None
+    kind: str
+    frame: Frame
+    line: int
+    text: str
+    about: Any = None
+
+
+class State:
+    """`facts` belong to checkers and keep states apart; `marks` are theirs too, but do not.
+
+    Variables are keyed by slot. A negative key counts the laps of an open loop.
+    """
+
+    __slots__ = ("facts", "history", "known", "marks", "memory", "variables")
+
+    def __init__(self) -> None:
+        self.variables: dict[int, Value] = {}
+        self.memory: dict[Term, Contents] = {}
+        self.known: constraints.Constraints = {}
+        self.facts: dict[Hashable, Any] = {}
+        self.marks: dict[Hashable, Any] = {}
+        self.history: Event | None = None
+
+    def copy(self) -> State:
+        other = State.__new__(State)
+        other.variables = self.variables.copy()
+        other.memory = self.memory.copy()
+        other.known = self.known.copy()
+        other.facts = self.facts.copy()
+        other.marks = self.marks.copy()
+        other.history = self.history
+        return other
+
+    def events(self) -> list[Event]:
+        """The history, oldest first."""
+        events = []
+        event = self.history
+        while event:
+            events.append(event)
+            event = event.before
+        return events[::-1]
+
+
+def join(states: list[State], live: int, most: int) -> list[State]:
+    """At most `most` states, as different as can be. `live` has a bit for each needed slot."""
+    groups: dict[Hashable, dict[Hashable, list[State]]] = {}
+    for state in states:
+        if live != -1:
+            state.variables = {
+                slot: value
+                for slot, value in state.variables.items()
+                if slot < 0 or live >> slot & 1
+            }
+        by_values = groups.setdefault(frozenset(state.facts.items()), {})
+        _add(by_values.setdefault(_outline(state), []), state)
+    # One state for each set of facts comes first, then one for each outline, then the rest.
+    ranked = [
+        (rank, turn, state)
+        for by_values in groups.values()
+        for turn, alike in enumerate(by_values.values())
+        for rank, state in enumerate(_least_constrained(alike))
+    ]
+    if len(ranked) > most:
+        ranked.sort(key=lambda entry: entry[:2])
+    return [state for _, _, state in ranked[:most]]
+
+
+def _least_constrained(states: list[State]) -> list[State]:
+    return sorted(states, key=lambda state: len(state.known))[:_ALIKE] if states[1:] else states
+
+
+def _outline(state: State) -> Hashable:
+    """The variables, seen only as the constant that each holds, or as zero, negative or neither."""
+    known = state.known
+    outline = []
+    for slot, value in state.variables.items():
+        if isinstance(value, Term):
+            low, high, _ = known.get(value) or (value.low, value.high, ())
+            outline.append((slot, "-" if high < 0 else "0" if not high else low > 0))
+        else:
+            outline.append((slot, "-" if value < 0 else str(value)))
+    return frozenset(outline)
+
+
+def _add(alike: list[State], state: State) -> None:
+    for other in alike:
+        if other.variables == state.variables and other.memory == state.memory:
+            known = constraints.union(other.known, state.known)
+            if known is None:
+                continue
+            if known is state.known:
+                other.history, other.marks = state.history, state.marks
+            elif known is not other.known:
+                other.history = _before_parting(other.history, state.history)
+            other.known = known
+            alike.remove(other)
+            _add(alike, other)
+            return
+    alike.append(state)
+
+
+def _before_parting(first: Event | None, second: Event | None) -> Event | None:
+    """Drop the branch that parted two paths, now that it makes no difference."""
+    if first and second and first.kind == "branch" and first.before is second.before:
+        return first.before
+    return first
