@@ -77,6 +77,9 @@ class Checker:
     def on_follow(self) -> None:
         """The engine has stepped into `path.frame.function`."""
 
+    def on_leave(self, callee: Summary, value: Value | None) -> None:
+        """One path leaves a function that was followed; `callee` sums up its own exploration."""
+
     def should_follow(self, callee: Summary, operands: Sequence[Operand]) -> bool:
         """Whether this checker needs the engine to step into a call."""
         return False

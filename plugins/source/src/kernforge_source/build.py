@@ -15,6 +15,7 @@ from kernforge.serial import read_json
 from kernforge_source.problems import Problem
 
 _OTHER_BUILDS = re.compile(r"==\s*'[^']*(?:debug|checked|win32|x86|arm)", re.IGNORECASE)
+_CONFIGURATION = re.compile(r"'\$\(Configuration\)[^']*'\s*==\s*'([^'|]+)")
 _OWN_FOLDER = re.compile(r"\$\((?:MSBuildProjectDirectory|MSBuildThisFileDirectory|ProjectDir)\)")
 _ARGUMENT = re.compile(r'(?:\\"|[^\s"]|"(?:\\"|[^"])*")+')
 
@@ -47,14 +48,18 @@ def _joined(folder: str, path: str) -> str:
     return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(folder, path))
 
 
-def _release_x64(element: ElementTree.Element) -> Iterator[tuple[str, ElementTree.Element]]:
-    pending = [element]
+def _release_x64(root: ElementTree.Element) -> Iterator[tuple[str, ElementTree.Element, str]]:
+    """Each element that an x64 release build uses: its tag, itself, and its one configuration."""
+    pending = [(root, "")]
     while pending:
-        element = pending.pop()
-        if not _OTHER_BUILDS.search(element.get("Condition", "")):
-            yield element.tag.rpartition("}")[2], element
+        element, configuration = pending.pop()
+        condition = element.get("Condition", "")
+        if not _OTHER_BUILDS.search(condition):
+            named = _CONFIGURATION.search(condition)
+            configuration = named[1] if named else configuration
+            yield element.tag.rpartition("}")[2], element, configuration
             if not element.tag.endswith(("ResourceCompile", "Midl")):
-                pending += reversed(element)
+                pending += [(child, configuration) for child in reversed(element)]
 
 
 def _project(path: str) -> Iterator[tuple[str, Build]]:
@@ -62,15 +67,16 @@ def _project(path: str) -> Iterator[tuple[str, Build]]:
     text = read_text(Path(path)).lstrip()
     if "<!ENTITY" in text:
         raise KernforgeError("it declares XML entities")
-    defines: dict[str, None] = {}
+    defines: dict[str, list[str]] = {"": []}
     directories: dict[str, None] = {}
     sources = []
     kernel = True
-    for tag, element in _release_x64(ElementTree.fromstring(text)):
+    for tag, element, configuration in _release_x64(ElementTree.fromstring(text)):
+        own = defines.setdefault(configuration, [])
         items = [item.strip() for item in _OWN_FOLDER.sub("./", element.text or "").split(";")]
         items = [item for item in items if item and "$(" not in item and "%(" not in item]
         if tag == "PreprocessorDefinitions":
-            defines.update(dict.fromkeys(items))
+            own += items
         elif tag in ("AdditionalIncludeDirectories", "IncludePath"):
             directories.update(dict.fromkeys(_joined(folder, item) for item in items))
         elif tag == "PlatformToolset" and items:
@@ -79,8 +85,16 @@ def _project(path: str) -> Iterator[tuple[str, Build]]:
             sources += [
                 _joined(folder, each) for each in element.get("Include", "").split(";") if each
             ]
-    mode = ("_KERNEL_MODE",) if kernel else ()
-    return ((source, Build((*mode, *defines), tuple(directories), path)) for source in sources)
+    # Of several release configurations we cannot know which ships, so take what they share.
+    always = defines.pop("")
+    always += [
+        name
+        for own in defines.values()
+        for name in own
+        if all(name in each for each in defines.values())
+    ]
+    shared = tuple(dict.fromkeys(["_KERNEL_MODE", *always] if kernel else always))
+    return ((source, Build(shared, tuple(directories), path)) for source in sources)
 
 
 def _compile_commands(path: str) -> Iterator[tuple[str, Build]]:

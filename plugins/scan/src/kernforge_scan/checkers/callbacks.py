@@ -38,10 +38,8 @@ class ObjectCallbacks(Checker):
             message = "the system ignores OriginalDesiredAccess: only DesiredAccess removes rights"
             path.report(_OBJECTS, message, step.text)
             return
-        if (
-            (isinstance(value, Term)
-            and value.op == "|")
-            or (isinstance(value, int) and value and "Access" in step.text)
+        if (isinstance(value, Term) and value.op == "|") or (
+            isinstance(value, int) and value and "Access" in step.text
         ):
             message = f"`{step.text}` gains rights that the caller did not ask for"
             path.report(

@@ -238,6 +238,18 @@ class Lifetimes(Checker):
             elif symbol not in inside:
                 self._report_leak(symbol, life)
 
+    def on_leave(self, callee: Summary, value: Value | None) -> None:
+        """What a callee loses is reported there, and not again in each caller."""
+        state, frame = self.path.state, self.path.frame
+        for symbol in [key for key, life in state.facts.items() if isinstance(life, Life)]:
+            assert isinstance(symbol, Term)
+            event = state.marks.get(("acquired", symbol))
+            if event and event.frame.serial >= frame.serial and state.facts[symbol].stage == "held":
+                outer = (base for base in state.memory if base not in frame.objects.values())
+                stored = (each for base in outer for each in memory.values_in(state.memory[base]))
+                if symbol not in self._reachable(value) and symbol not in symbols_in(*stored):
+                    del state.facts[symbol]
+
     def _reachable(self, value: Value | None) -> set[Term]:
         found: set[Term] = set()
         pending = list(symbols_in(value))

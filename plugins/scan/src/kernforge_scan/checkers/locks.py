@@ -138,6 +138,17 @@ class Locks(Checker):
                 del path.state.marks[mark]
             path.summary.notes.update({k: True for k in ("unlocks",) if k in callee.notes})
 
+    def on_leave(self, callee: Summary, value: Value | None) -> None:
+        """A lock that a callee forgets is reported there, and not again in each caller."""
+        state = self.path.state
+        for key in () if "keeps locks" in callee.notes else self._held():
+            if (
+                state.marks[key][0].frame.serial >= self.path.frame.serial
+                and "unlocks" not in callee.notes
+            ):
+                del state.facts[key]
+                state.facts.pop("irql", None)
+
     def on_return(self, value: Value | None) -> None:
         self._exits.append(_Exit(self.path.state, self.path.line, self._outcome(value)))
 

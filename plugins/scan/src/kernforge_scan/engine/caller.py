@@ -34,7 +34,9 @@ class Caller(Routines):
         super().__init__(library, root, presumed)
         self._followed: Counter[tuple[int, int]] = Counter()
 
-    def follow(self, number: int, call: ir.Call, operands: Sequence[Operand]) -> list[State]:
+    def follow(
+        self, number: int, callee: Summary, call: ir.Call, operands: Sequence[Operand]
+    ) -> list[State]:
         raise NotImplementedError
 
     def adopt(self, report: Report) -> None:
@@ -128,7 +130,7 @@ class Caller(Routines):
         callee = self.library.summary(self.root.number, number)
         if callee is not None and self._should_follow(callee, call, operands):
             self.announce("on_call", call, operands, True)
-            return self.follow(number, call, operands)
+            return self.follow(number, callee, call, operands)
         self.announce("on_call", call, operands, False)
         if callee is None or not callee.complete:
             self._apply_unknown(call, operands)

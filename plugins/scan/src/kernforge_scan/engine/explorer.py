@@ -145,7 +145,9 @@ class Explorer(Caller):
         if value is not None:
             self.escape(value)
 
-    def follow(self, number: int, call: ir.Call, operands: Sequence[Operand]) -> list[State]:
+    def follow(
+        self, number: int, callee: Summary, call: ir.Call, operands: Sequence[Operand]
+    ) -> list[State]:
         caller, state, tick, line = self.frame, self.state, self.tick, self.line
         function = self.library.function(number)
         self.note(f"calls {function.name}", None, "call")
@@ -159,6 +161,8 @@ class Explorer(Caller):
             self.line = function.line
             self.announce("on_follow")
             returned, raised = self._run_frame([state])
+            for _, self.state in returned:
+                self.announce("on_leave", callee, self.state.variables.get(_RESULT))
         finally:
             self.frame, self.tick, self.line = caller, tick, line
         for end, each in returned:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from kernforge_scan.engine.constraints import Constraints
 from kernforge_scan.engine.terms import Term, Value, limits_of
@@ -27,7 +27,7 @@ _OPERATORS = {
     "<<": "bvshl",
     ">>": "bvashr",
 }
-_BINDING = re.compile(r"\(t(\d+)\s+#([xb])(\w+)\)")
+_NUMBER = re.compile(r"#([xb])(\w+)")
 
 
 def _width(value: Value) -> int:
@@ -92,39 +92,74 @@ def _script(known: Constraints, goals: Sequence[Value]) -> _Script:
 
 def satisfiable(known: Constraints, goals: Sequence[Value] = ()) -> bool | None:
     """Each goal is a comparison that must hold too. None if z3 runs out of steps."""
-    answer = _run("\n".join([*_script(known, goals).lines, "(check-sat-using qfbv)"]))
-    return {"sat": True, "unsat": False}.get(answer.strip())
+    return _check("".join(_script(known, goals).lines))
+
+
+@functools.lru_cache(maxsize=4096)
+def _check(script: str) -> bool | None:
+    answer = _run(f"(push){script}(check-sat)")
+    _run("(pop)")
+    return {"sat": True, "unsat": False}.get(answer)
 
 
 def witness(known: Constraints, goals: Sequence[Value], wanted: Sequence[Term]) -> dict[Term, int]:
-    """Values for the `wanted` symbols, the earlier ones as small as can be."""
+    """Values for the `wanted` symbols, each as near to zero as the earlier ones allow.
+
+    That makes them easy to read, and the same whichever model z3 happens to find first.
+    """
     script = _script(known, goals)
     names = [script.at_width(term, _width(term)) for term in wanted]
-    asking = ["(check-sat)", f"(get-value ({' '.join(names)}))"]
-    for aims in ([f"(minimize {name})" for name in names], []):
-        answer = _run("\n".join([*script.lines, *aims, *asking])) if names else ""
-        if answer.startswith("sat"):
-            found = {
-                int(number): int(digits, 16 if base == "x" else 2)
-                for number, base, digits in _BINDING.findall(answer)
-            }
-            return {term: _signed(found[script.numbers[term]], _width(term)) for term in wanted}
-    return {}
+    values: dict[Term, int] = {}
+    if _run(f"(push){''.join(script.lines)}(check-sat)") == "sat":
+        for term, name in zip(wanted, names, strict=True):
+            values[term] = _nearest_zero(script, term, name)
+            _run(f"(assert (= {name} {script.at_width(values[term], _width(term))}))")
+    _run("(pop)")
+    return values
+
+
+def _nearest_zero(script: _Script, term: Term, name: str) -> int:
+    width = _width(term)
+
+    def within(low: int, high: int) -> int | None:
+        tests = f"(bvsle {script.at_width(low, width)} {name}) (bvsle {name} {script.at_width(high, width)})"
+        found = None
+        if _run(f"(push)(assert (and {tests}))(check-sat)") == "sat":
+            base, digits = _NUMBER.findall(_run(f"(get-value ({name}))"))[0]
+            found = _signed(int(digits, 16 if base == "x" else 2), width)
+        _run("(pop)")
+        return found
+
+    sign, best = 1, within(0, term.high) if term.high >= 0 else None
+    if best is None:
+        sign, best = -1, within(term.low, -1) or term.low
+    low, high = 0, sign * best
+    while low < high:
+        middle = min((low + high) // 2, 16 * low)  # most answers are small
+        nearer = within(*sorted((sign * low, sign * middle)))
+        low, high = (middle + 1, high) if nearer is None else (low, sign * nearer)
+    return sign * high
 
 
 def _signed(value: int, width: int) -> int:
     return value - (1 << width) if value >> (width - 1) else value
 
 
-@functools.lru_cache(maxsize=4096)
-def _run(script: str) -> str:
+@functools.cache
+def _session() -> Callable[[str], str]:
     import z3
 
-    # A context of its own keeps one query's answer from depending on those before it.
     context = z3.Context()
-    try:
-        return str(
-            z3.Z3_eval_smtlib2_string(context.ref(), f"(set-option :rlimit {_STEPS}){script}")
-        )
-    except z3.Z3Exception:
-        return "unknown"
+
+    def send(commands: str) -> str:
+        try:
+            return str(z3.Z3_eval_smtlib2_string(context.ref(), commands)).strip()
+        except z3.Z3Exception:
+            return "unknown"
+
+    send(f"(set-option :rlimit {_STEPS})")
+    return send
+
+
+def _run(commands: str) -> str:
+    return _session()(commands)
