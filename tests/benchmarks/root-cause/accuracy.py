@@ -23,10 +23,12 @@ from pathlib import Path
 
 from kernforge.app import App
 from kernforge.plugins import Plugins
+from kernforge_root_cause import history, priors
 from kernforge_source.index import load_index
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text("utf-8"))
 DEPTH = 100
+CLUES = {"history": (history, "from_history"), "patterns": (priors, "from_patterns")}
 
 
 def report_text(case, folder, download):
@@ -125,7 +127,10 @@ def main():
     parser.add_argument("--download", action="store_true")
     parser.add_argument("--part", choices=("tuning", "held-out"))
     parser.add_argument("--work", type=Path, help="keep the checkouts here")
+    parser.add_argument("--without", choices=sorted(CLUES), help="leave out a source of clues")
     options = parser.parse_args()
+    if options.without:
+        setattr(*CLUES[options.without], lambda *arguments: ())
     started = time.process_time()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["KERNFORGE_HOME"] = scratch

@@ -155,7 +155,7 @@ def _render(name: str, kind: KindName) -> dict[str, str]:
 
 def _c_guid(guid: uuid.UUID) -> str:
     tail = ", ".join(f"0x{byte:02x}" for byte in guid.bytes[8:])
-    return "{{0x{:08x}, 0x{:04x}, 0x{:04x}, {{{}}}}}".format(*guid.fields[:3], tail)
+    return f"{{0x{guid.hex[:8]}, 0x{guid.hex[8:12]}, 0x{guid.hex[12:16]}, {{{tail}}}}}"
 
 
 def _next_commands(app: App, folder: Path, target: str) -> tuple[str, ...]:

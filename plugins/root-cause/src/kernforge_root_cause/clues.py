@@ -14,7 +14,9 @@ from kernforge_root_cause import words
 from kernforge_root_cause.code import Code
 from kernforge_root_cause.symptom import ALARM, Frame, Symptom
 
-Kind = Literal["stack", "finding", "log", "named", "state", "pattern", "history", "calls", "text"]
+Kind = Literal[
+    "stack", "finding", "log", "named", "state", "pattern", "history", "regression", "calls", "text"
+]
 
 _STRING = re.compile(r""""((?:[^"\\\n]|\\.){12,400}+)"|'([^'"\\\n]{12,400})'|`([^`\n]{12,400})`""")
 _PLACEHOLDER = re.compile(r"%[-+ #0-9.*]*(?:I64|[lhwz]{0,2})[a-zA-Z]|\$?\{[^{}]*\}|\\.")
@@ -48,7 +50,7 @@ def from_stack(code: Code, frames: Sequence[Frame]) -> Iterator[Clue]:
             # A line from an older build may lie outside the function.
             line = frame.line if symbol.line <= frame.line <= symbol.end_line else 0
             calls = (at for call, at in symbol.calls.items() if inner and call.endswith(inner))
-            note = "the innermost of your frames" if not depth else f"{depth} up the stack"
+            note = "the innermost of your frames" if not depth else f"your frame number {depth + 1}"
             weight = 2 * 0.5**depth / len(numbers)
             yield Clue("stack", number, weight, note, line or next(calls, 0))
         seen.update(numbers)

@@ -79,6 +79,13 @@ class Code:
                 users.setdefault(identifier, []).append(number)
         return users
 
+    @cached_property
+    def names(self) -> set[str]:
+        """The identifiers of the code itself, without the words of comments and strings."""
+        return {
+            name for each in self.symbols for name in (each.name, *each.calls, *each.words.split())
+        }
+
     def _preamble(self, number: int) -> str:
         symbol = self.symbols[number]
         end = symbol.line - 1

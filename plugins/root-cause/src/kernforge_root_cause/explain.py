@@ -23,7 +23,7 @@ _NOTABLE = 0.04
 _OPERAND = r"(?:\w|->|\.|::|\([\w.*>-]{0,40}\)|\[[\w.>-]{0,40}\]){1,80}+"
 _COMPARISON = re.compile(rf"(?<![\w.>])({_OPERAND}) *([<>]=?|[=!]==?) *(-?{_OPERAND})")
 _INDEXED = re.compile(r"([\w.>-]{1,80})\[([A-Za-z_][\w.>-]{0,80})\]")
-_POINTER = re.compile(r"(?<![\w>.])((?:\w+(?:->|\.)){0,6}\w+)->")
+_POINTER = re.compile(r"(?<![\w>.])((?:\w+(?:->|\.)){0,6}\w+)(?:->|\[)")
 _CALL = re.compile(r"(?<!\w)(?!(?:if|while|for|switch|return|sizeof)\b)([A-Za-z_]\w+) ?\(")
 
 
@@ -79,7 +79,7 @@ class Explainer:
             round(self._ranking.score(number), 3),
             finding.message if finding else next(iter(causes), ""),
             finding.trace if finding and finding.trace else self._chain(number, line, clues, state),
-            case or next(iter(usual), f"an argument of {symbol.name} is empty, zero or stale"),
+            case or next(iter(usual), f"a value used at line {line} is empty, zero or stale"),
             " ".join([self._probe(number, line, watched), *probes[:1]]),
             f"Line {line} does not run before the failure"
             + (
@@ -165,16 +165,16 @@ class Explainer:
         if not compared and (indexed := _INDEXED.search(text)):
             return indexed[2], f"{indexed[2]} is not a valid index or key of {indexed[1]}"
         if not compared and "stack" in self._ranking.clues[number] and _POINTER.search(text):
-            pointer = max(_POINTER.findall(text), key=len)
+            pointer = " or ".join(dict.fromkeys(_POINTER.findall(text)))
             return pointer, f"{pointer} is null, freed or not yet set"
         for test in filter(CONDITION.search, tests):
             if compared := _COMPARISON.search(test):
                 left, operator, right = compared.groups()
                 if operator[0] in "<>":
                     return left, f"{left} is exactly {right}, negative, or out of date"
-                return left, f"{left} holds a value that the test against {right} does not foresee"
+                return left, f"{left} is {right} when it should not be, or the other way round"
         if call := _CALL.search(text):
-            return f"what {call[1]} is given and returns", ""
+            return f"the call to {call[1]}", ""
         return "", ""
 
     def _probe(self, number: int, line: int, watched: str) -> str:

@@ -56,7 +56,7 @@ def find_root_cause(app: App, request: FindRequest) -> Causes:
     matches = patterns.match(known, symptom, priors.project_types(code))
     closed = tuple(f"status:{status}" for status in _CLOSED)
     findings = list(map(Finding.of, app.storage.find(Query(FINDINGS, without_labels=closed))))
-    ranking = Ranking(code, symptom, matches, findings)
+    ranking = Ranking(code, symptom, matches, findings, request.since)
     explainer = Explainer(code, ranking, matches, findings)
     candidates = tuple(map(explainer.candidate, ranking.best(request.limit)))
     if candidates:

@@ -21,6 +21,9 @@ _K1, _B = 1.2, 0.5
 _NAME, _FILE = 1.0, 0.3
 _HEADLINE, _GENERAL = 2.0, 0.3
 _ABBREVIATED, _RELATED, _INSIDE = 0.6, 0.4, 0.5
+# A word that only comments use is rare because it is English, and not because it is telling.
+_PROSE_ONLY = 0.4
+_PRODUCT = re.compile(r"(?i)\b([a-z]{3,30})[ -]v?\d{1,2}\.\d")
 
 
 class Terms:
@@ -34,8 +37,11 @@ class Terms:
         self._known: dict[str, dict[str, float]] = {}
         self._parts: dict[str, dict[str, float]] = {}
         self._weigh(prose)
+        single = set(map(words.stem, words.parts(prose)))
         for term in self.weights:
-            self._add_spellings(term, self.typed[term])
+            if term in single:
+                self._add_spellings(term, self.typed[term])
+            self._stems[term][term] = 1
         self._starts = {stem[:2] for stem in self._stems}
         long = [term for term in self.weights if len(term) >= (5 if term.isascii() else 2)]
         self._inside = re.compile("|".join(sorted(long, key=len, reverse=True)) or "(?!)")
@@ -74,9 +80,11 @@ class Terms:
                 self.typed.setdefault(term, word)
                 if position == 0:
                     headline.add(term)
+        products = {stem for name in _PRODUCT.findall(prose) for stem in words.stems(name)}
         for term, count in counts.items():
+            general = term in products or words.is_general(self.typed[term])
             weight = (1 + math.log(count) / 2) * (_HEADLINE if term in headline else 1)
-            self.weights[term] = weight * (_GENERAL if words.is_general(self.typed[term]) else 1)
+            self.weights[term] = weight * (_GENERAL if general else 1)
         self.weights = dict(sorted(self.weights.items(), key=lambda item: -item[1])[:MAX_TERMS])
         self._beginnings = {term[:end] for term in self.weights for end in range(3, len(term) + 1)}
 
@@ -87,7 +95,6 @@ class Terms:
             self._prefixes[word[:cut]][term] = _ABBREVIATED
             if len(word) - cut >= 4:
                 self._prefixes[word[cut:]][term] = _INSIDE
-        self._stems[term][term] = 1
 
     def _of_part(self, part: str) -> dict[str, float]:
         if part not in self._parts:
@@ -126,8 +133,11 @@ class TextRanking:
                     self._counts[number][term] += fit * code.identifiers[number][identifier]
                     holders[term][number] = max(fit, holders[term].get(number, 0))
         total = len(code.functions)
+        coded = {term for name in code.names for term, fit in terms.of(name).items() if fit == 1}
         self.worth = {
-            term: terms.weights[term] * rarity(len(found), total) * max(found.values())
+            term: terms.weights[term]
+            * rarity(len(found), total)
+            * (1 if term in coded or not term.isascii() else _PROSE_ONLY)
             for term, found in holders.items()
         }
         lengths = {number: each.total() for number, each in code.identifiers.items()}

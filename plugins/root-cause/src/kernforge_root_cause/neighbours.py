@@ -49,7 +49,12 @@ def from_state(
             fit = 1 if line == failing.get(number) else min(text.score_of(variable) / best, 1)
             writers = _writers(code, variable, number) if fit else {}
             for writer, at in writers.items() if len(writers) <= _MAX_WRITERS else ():
-                weight = 0.4 * score * fit / math.sqrt(len(writers))
+                weight = (
+                    (0.4 if line == failing.get(number) else 0.2)
+                    * score
+                    * fit
+                    / math.sqrt(len(writers))
+                )
                 note = f"it changes {variable}, which {code.symbols[number].name} relies on"
                 yield Clue("state", writer, weight, note, at, number, variable)
 

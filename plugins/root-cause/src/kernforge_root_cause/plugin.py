@@ -37,12 +37,20 @@ _types = click.option("--type", "types", multiple=True, metavar="TYPE", help="A 
     "--file", "files", multiple=True, metavar="FILE", help="A log or debugger output; - for stdin."
 )
 @click.option("--path", "paths", multiple=True, metavar="DIR", help="Search only this source.")
+@click.option("--since", default="", metavar="REV", help="A git revision that still worked.")
 @_packs
 @click.option("--limit", default=5, show_default=True, help="How many causes to give.")
 @format_option()
 @click.pass_obj
 def find(
-    app: App, symptom: Many, files: Many, paths: Many, packs: Many, limit: int, output_format: str
+    app: App,
+    symptom: Many,
+    files: Many,
+    paths: Many,
+    since: str,
+    packs: Many,
+    limit: int,
+    output_format: str,
 ) -> None:
     """Rank the likely causes of a SYMPTOM, in English or Korean.
 
@@ -59,7 +67,9 @@ def find(
         return
     text = "\n".join([" ".join(symptom), *(_read(app, name) for name in files)])
     emit(
-        find_root_cause(app, FindRequest(text, packs, paths, limit)), output_format, reports.causes
+        find_root_cause(app, FindRequest(text, packs, paths, limit, since)),
+        output_format,
+        reports.causes,
     )
 
 

@@ -41,6 +41,13 @@ def project_types(code: Code) -> list[str]:
     return sorted(found)
 
 
+def kernel_files(code: Code) -> set[str]:
+    """The files that include a kernel header, at any remove."""
+    files, sign = code.index.files, _IMPORTS["windows_kernel_driver"]
+    direct = {path for path in files if re.search(sign, "\n".join(files[path].imports), re.M)}
+    return {path for path in files if direct and not direct.isdisjoint(code.index.visible(path))}
+
+
 def from_patterns(code: Code, matches: Sequence[Match]) -> Iterator[Clue]:
     vocabulary = {identifier: _folded(identifier) for identifier in code.users} if matches else {}
     for match in matches[:MAX_PATTERNS]:

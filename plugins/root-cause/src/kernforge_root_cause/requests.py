@@ -22,12 +22,16 @@ class RootCauseSettings:
 
 @frozen
 class FindRequest:
-    """`problem` is prose, a log, a stack trace or debugger output. `paths` narrows the search."""
+    """`problem` is prose, a log, a stack trace or debugger output.
+
+    `paths` narrows the search, and `since` is a git revision that still worked.
+    """
 
     problem: str
     pattern_pack_paths: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     limit: int = 5
+    since: str = ""
 
 
 @frozen

@@ -42,7 +42,7 @@ _DUMP_SOURCE = re.compile(
     r"FAULTING_SOURCE_FILE: +(\S.{0,400})\s+FAULTING_SOURCE_LINE_NUMBER: +(\d{1,7})"
 )
 _STOP_CODE = re.compile(
-    r"(?i)\b(?:(?:bug ?check(?:[_ ](?:code|str|was))?|stop code)[ :=]{1,4}(?:0x)?"
+    r"(?i)\b(?:(?:bug ?check(?:[_ ](?:code|str|was))?|stop code)[ :=]{1,4}(?![a-f]+ [a-z])(?:0x)?"
     r"|(?:stop|bsod|블루 ?스크린|버그 ?체크)[ :=]{1,4}0x)([0-9a-f]{1,8})\b"
 )
 # Links, markup, and the tick boxes and version lists of issue templates.
