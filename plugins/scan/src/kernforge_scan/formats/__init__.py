@@ -1,0 +1,1 @@
+"""Findings as text, Markdown, SARIF, GitHub annotations and HTML."""

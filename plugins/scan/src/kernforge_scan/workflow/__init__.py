@@ -1,0 +1,1 @@
+"""What happens around a scan: choosing, storing and triaging findings. Nothing here prints."""

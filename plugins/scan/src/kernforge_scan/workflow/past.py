@@ -1,0 +1,110 @@
+"""Scans the source of an earlier commit, in a temporary folder."""
+
+from __future__ import annotations
+
+import copy
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kernforge import KernforgeError, log
+from kernforge.app import App
+from kernforge.git import git, is_repository
+from kernforge.programs import find_program
+from kernforge.records import Finding
+from kernforge.workspace import Workspace
+from kernforge_scan import analysis
+from kernforge_scan.workflow.baseline import Known, known
+from kernforge_scan.workflow.model import ScanRequest
+from kernforge_scan.workflow.selection import is_noteworthy
+from kernforge_scan.workflow.sources import Sources
+from kernforge_source.tree import SOURCE_SUFFIXES
+
+_WANTED = (*SOURCE_SUFFIXES, ".vcxproj", "compile_commands.json")
+
+
+def commit_of(root: Path, ref: str) -> str:
+    """The commit that `ref` names, or "" if there is none."""
+    if ref.startswith("-") or not is_repository(root):
+        return ""
+    return git(root, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}", may_fail=True)
+
+
+def require_commit(root: Path, ref: str) -> str:
+    if not is_repository(root):
+        raise KernforgeError(f"--changed-since needs a git repository, and {root} is not in one")
+    if commit := commit_of(root, ref):
+        return commit
+    raise KernforgeError(f"git knows no commit {ref!r}: in a shallow clone, fetch it first")
+
+
+def findings_at(
+    app: App, commit: str, request: ScanRequest, current: Sequence[Finding]
+) -> list[Known]:
+    """What a scan of `commit` finds in the files of `current`, and in files that have gone."""
+    root = app.workspace.root
+    with tempfile.TemporaryDirectory(prefix="kernforge-") as folder:
+        then = copy.copy(app)  # today's settings and models, so that only the source differs
+        tree = Path(folder).resolve()
+        then.workspace = Workspace(tree, tree)
+        if (models := app.workspace.state / analysis.MODELS_FILE).is_file():
+            shutil.copyfile(models, then.workspace.writable_state() / models.name)
+        files = {each.file for each in current} | {s.file for each in current for s in each.trace}
+        paths = [
+            tree / name
+            for name in _export(root, commit, tree)
+            if name.lower().endswith(SOURCE_SUFFIXES)
+            and (name in files or not (root / name).exists())
+        ]
+        if not paths:
+            return []
+        folders = (app.workspace.resolve(each) for each in request.include_dirs)
+        twins = ((tree / app.workspace.relative(each), each) for each in folders)
+        found = analysis.analyze(
+            then,
+            paths,
+            defines=request.defines,
+            include_dirs=[old if old.exists() else new for old, new in twins],
+            jobs=request.jobs,
+            use_cache=False,
+        )
+        # A doubt that has become a certainty is news.
+        sure = {each.id for each in current if is_noteworthy(each)}
+        sources = Sources(tree)
+        return [known(f, sources) for f in found.findings if is_noteworthy(f) or f.id not in sure]
+
+
+def _export(root: Path, commit: str, target: Path) -> Iterator[str]:
+    """Write the commit's source under `target`. Unlike a checkout, this runs no filter or hook."""
+    blobs = {}
+    for entry in filter(None, git(root, "ls-tree", "-r", "-z", commit).split("\0")):
+        about, _, name = entry.partition("\t")
+        mode, kind, id = about.split()
+        if not (target / name).resolve().is_relative_to(target):
+            continue
+        if kind == "commit" and (root / name / ".git").exists():
+            if commit_of(root / name, id):
+                yield from (f"{name}/{each}" for each in _export(root / name, id, target / name))
+            else:
+                log.warning(f"the submodule {name} lacks commit {id}: its findings count as new")
+        elif mode.startswith("100") and name.lower().endswith(_WANTED):
+            blobs[name] = id
+    for name, content in zip(blobs, _contents(root, list(blobs.values())), strict=True):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (target / name).write_bytes(content)
+        yield name
+
+
+def _contents(root: Path, ids: Sequence[str]) -> Iterator[bytes]:
+    command = [find_program("git") or "git", "-c", "protocol.allow=never", "cat-file", "--batch"]
+    with tempfile.TemporaryFile() as output:
+        asked = "".join(f"{id}\n" for id in ids).encode()
+        subprocess.run(command, cwd=root, input=asked, stdout=output, stderr=subprocess.DEVNULL)
+        output.seek(0)
+        for id in ids:
+            header = output.readline().split()
+            if len(header) != 3:
+                raise KernforgeError(f"git lacks the file {id}: a partial clone has no old files")
+            yield output.read(int(header[2]) + 1)[:-1]
