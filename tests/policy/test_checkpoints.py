@@ -1,10 +1,13 @@
 import os
 import shutil
+import sys
 
 import pytest
 
 from kernforge.contracts import Event
 from kernforge_policy import checkpoints
+
+links = pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege")
 
 
 def tree(root, *, git=False):
@@ -89,7 +92,9 @@ def test_ignored_files_are_never_lost(project, repo):
     assert tree(project.root) == edited
 
 
-@pytest.mark.parametrize("obstacle", ["folder", "link", "large", "damage"])
+@pytest.mark.parametrize(
+    "obstacle", ["folder", pytest.param("link", marks=links), "large", "damage"]
+)
 def test_a_rollback_that_cannot_finish_changes_nothing(project, tmp_path, monkeypatch, obstacle):
     project.write("a.c", "old")
     project.write("z/b.c", "old too")
@@ -112,6 +117,7 @@ def test_a_rollback_that_cannot_finish_changes_nothing(project, tmp_path, monkey
     assert not list(tmp_path.glob("elsewhere/*"))
 
 
+@links
 def test_links_are_kept_as_links(project, tmp_path):
     outside = tmp_path / "outside"
     outside.write_text("theirs")

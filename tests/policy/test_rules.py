@@ -40,7 +40,7 @@ def test_match_fields(rules, matched, match, yes, no):
 
 
 def test_every_event(project, rules, matched):
-    rules(*(rule(event, "ask", event) for event in EVENTS))
+    rules(*(rule(event, "ask", event.upper()) for event in EVENTS))
     assert len(EVENTS) == 16
     assert all(matched(event.lower()) == [event] for event in EVENTS)
     assert project.run("hooks", "check", "SubagentStart", "--json").json["verdict"] == "warn"

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -140,7 +141,9 @@ def test_a_broken_verify_json_names_the_line(project, step, message):
     assert f"verify.json:3: {message}" in outcome.err
 
 
-def test_a_strangers_repository_runs_nothing(project, steps):
+def test_a_strangers_repository_runs_nothing(project, steps, monkeypatch):
+    if sys.platform == "win32":
+        monkeypatch.setenv("KERNFORGE_VERIFY_SHELL", "cmd,/c")  # Wine has no PowerShell
     project.plugins = ["verify", "policy"]
     project.write("a.inf", BAD_INF)
     project.write("test_x.py", "open('ran-test', 'w')")

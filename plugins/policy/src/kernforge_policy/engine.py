@@ -21,6 +21,7 @@ from kernforge_policy.model import (
     Judgement,
     NewCheckpoint,
     PolicySettings,
+    event_named,
 )
 from kernforge_policy.rules import CONTEXT, TIGHTENING, Action, Rule
 
@@ -41,8 +42,7 @@ def decide(app: App, event: Event) -> list[Decision]:
 
 
 def check(app: App, request: CheckRequest) -> Judgement:
-    name = next((each for each in EVENTS if each.lower() == request.event.lower()), None)
-    if name is None:
+    if (name := event_named(request.event)) not in EVENTS:
         raise KernforgeError(f"unknown event {request.event!r}: use {', '.join(EVENTS)}")
     event = Event(
         name,

@@ -117,6 +117,11 @@ class RollbackRequest:
     remove_new: bool = False
 
 
+def event_named(text: str) -> str:
+    """The event's own spelling, or `text` if there is no such event."""
+    return next((event for event in EVENTS if event.lower() == text.strip().lower()), text)
+
+
 def time_after(hours: float) -> str:
     """In the spelling of `kernforge.storage.now`."""
     moment = datetime.now(UTC) + timedelta(hours=max(-_MAX_HOURS, min(hours, _MAX_HOURS)))

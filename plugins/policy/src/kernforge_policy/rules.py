@@ -14,7 +14,7 @@ from kernforge import KernforgeError, git
 from kernforge.app import App
 from kernforge.rulefile import RuleFile
 from kernforge.workspace import STATE_FOLDER
-from kernforge_policy.model import EVENTS, PolicySettings
+from kernforge_policy.model import EVENTS, PolicySettings, event_named
 
 PRESETS = Path(__file__).with_name("presets")
 TIGHTENING = ("warn", "ask", "deny")
@@ -180,7 +180,8 @@ def _read(path: Path, shown: str) -> HooksFile:
         except KernforgeError as error:
             raise file.error(str(error), "presets", number) from None
     rules = []
-    for number, rule in enumerate(file.value.rules):
+    for number, written in enumerate(file.value.rules):
+        rule = attrs.evolve(written, events=tuple(map(event_named, written.events)))
         for message, *place in _faults(rule) if rule.enabled else ():
             raise file.error(message, "rules", number, *place)
         source = f"{shown}:{file.line('rules', number)}"

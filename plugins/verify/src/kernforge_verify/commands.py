@@ -26,6 +26,10 @@ class _RunsByDefault(click.Group):
             args = ["run", *args]
         return super().parse_args(ctx, args)
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.commands["run"].format_options(ctx, formatter)
+        self.format_commands(ctx, formatter)
+
 
 @click.group(cls=_RunsByDefault)
 def verify() -> None:
@@ -97,7 +101,7 @@ def run_steps(
 @format_option("junit")
 @click.pass_obj
 def show_run(app: App, run: str, output_format: str) -> None:
-    """Show an earlier run, with the output of the commands that failed."""
+    """Show an earlier run, with its failures' output."""
     from kernforge_verify import history
 
     _show(history.get(app, run), output_format, output=True)

@@ -12,7 +12,7 @@ from kernforge.app import App
 from kernforge.records import Evidence
 from kernforge.serial import from_data, to_data
 from kernforge.storage import Query, Record
-from kernforge_verify.model import ARTIFACT, SIGNAL, HistoryRequest, Mode, Run, Step
+from kernforge_verify.model import ARTIFACT, NEEDS_BUILD, SIGNAL, HistoryRequest, Mode, Run, Step
 
 RUNS = "verification_runs"
 _TRACKS = "verification_steps"
@@ -113,6 +113,9 @@ def _evidence(
     if outcome == "failed":
         risk = _RISKS.get(category, 45) + _RISKIER_SIGNALS.get(signal, 0) + _RISKIER_REPEAT * again
         kind = "verification_failure"
+    tags = [
+        tag for tag in step.tags if tag != NEEDS_BUILD and not tag.startswith((SIGNAL, ARTIFACT))
+    ]
     first_line = detail.partition("\n")[0]
     return Evidence(
         f"{step.label} {outcome}" + f": {first_line}" * bool(first_line),
@@ -123,9 +126,7 @@ def _evidence(
         severity=_severity(risk),
         signal=signal,
         risk=min(risk, 100),
-        tags=tuple(
-            dict.fromkeys(["verification", signal, *(tag for tag in step.tags if ":" not in tag)])
-        ),
+        tags=tuple(dict.fromkeys(["verification", signal, *tags])),
         artifacts=(artifact,) if artifact else (),
         attributes={"run": run.id, "step": step.label, "detail": detail},
     )

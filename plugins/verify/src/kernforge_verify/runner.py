@@ -185,7 +185,8 @@ def _outcome(steps: Sequence[Step]) -> Outcome:
 def _run(plan: Plan, steps: Sequence[Step], status: Outcome) -> Run:
     id = f"vr-{secrets.token_hex(6)}"
     if status == "failed":
-        following = f"verify show {id}"
+        printed = any(step.output for step in steps if step.status == "failed")
+        following = f"verify show {id}" if printed else "verify"
     elif any(step.detail == _UNTRUSTED for step in steps):
         following = "trust"
     else:

@@ -8,19 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from asn1crypto import cms, parser
-from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 
 from kernforge import KernforgeError
 from kernforge_verify.checks import pe
 
-_HASHES = {
-    "sha1": hashes.SHA1(),
-    "sha256": hashes.SHA256(),
-    "sha384": hashes.SHA384(),
-    "sha512": hashes.SHA512(),
-}
+_HASHES = ("sha1", "sha256", "sha384", "sha512")
 _TRUST_LIST = "1.3.6.1.4.1.311.10.1"
 _TIME_STAMPS = ("1.2.840.113549.1.9.6", "1.3.6.1.4.1.311.3.3.1")
 _OCTET_STRING = 4
@@ -58,7 +50,7 @@ class Catalog:
             return "is not signed"
         try:
             return self._verify(self._signed["signer_infos"][0])
-        except (InvalidSignature, UnsupportedAlgorithm, ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError):
             return "has a signature that is not valid"
 
     def _certificate(self) -> Any:
@@ -72,22 +64,37 @@ class Catalog:
         raise ValueError("the signer's certificate is missing")
 
     def _verify(self, signer: Any) -> str:
-        algorithm = _HASHES[signer["digest_algorithm"]["algorithm"].native]
+        algorithm = signer["digest_algorithm"]["algorithm"].native
+        if algorithm not in _HASHES:
+            raise ValueError("an unknown hash")
         attributes = signer["signed_attrs"]
         claimed = [
             a["values"][0].native for a in attributes if a["type"].native == "message_digest"
         ]
-        if claimed != [hashlib.new(algorithm.name, self._members).digest()]:
+        if claimed != [hashlib.new(algorithm, self._members).digest()]:
             return "changed after it was signed"
         certificate = self._certificate()
-        key = serialization.load_der_public_key(certificate.public_key.dump())
         signed = _SET + attributes.dump()[1:]  # they are signed as a SET, and stored with a tag
-        if isinstance(key, rsa.RSAPublicKey):
-            key.verify(signer["signature"].native, signed, padding.PKCS1v15(), algorithm)
-        elif isinstance(key, ec.EllipticCurvePublicKey):
-            key.verify(signer["signature"].native, signed, ec.ECDSA(algorithm))
-        else:
-            raise ValueError("an unknown kind of key")
+        _check(certificate.public_key.dump(), signer["signature"].native, signed, algorithm)
         stamped = any(each["type"].dotted in _TIME_STAMPS for each in signer["unsigned_attrs"])
         valid = certificate.not_valid_before <= datetime.now(UTC) <= certificate.not_valid_after
         return "" if stamped or valid else "has a certificate that is not valid now"
+
+
+def _check(public_key: bytes, signature: bytes, signed: bytes, algorithm: str) -> None:
+    """Raises ValueError unless the signature is that key's."""
+    from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
+
+    digest = getattr(hashes, algorithm.upper())()
+    try:
+        key = serialization.load_der_public_key(public_key)
+        if isinstance(key, rsa.RSAPublicKey):
+            key.verify(signature, signed, padding.PKCS1v15(), digest)
+        elif isinstance(key, ec.EllipticCurvePublicKey):
+            key.verify(signature, signed, ec.ECDSA(digest))
+        else:
+            raise ValueError("an unknown kind of key")
+    except (InvalidSignature, UnsupportedAlgorithm):
+        raise ValueError("not that key's signature") from None
