@@ -10,7 +10,7 @@ import click
 
 from kernforge import hookimpl
 from kernforge.app import App
-from kernforge.contracts import Analyzer
+from kernforge.contracts import Analyzer, Check, Tool, Verifier
 from kernforge.records import Finding
 from kernforge.settings import Section
 from kernforge_scan import commands, hookspecs
@@ -50,3 +50,31 @@ def kernforge_analyzers(app: App) -> list[Analyzer]:
         return findings_in(app, paths)
 
     return [Analyzer("source-scan", run)]
+
+
+@hookimpl
+def kernforge_verifiers(app: App, changed: Sequence[str], full: bool) -> list[Verifier]:
+    from kernforge_scan.workflow.tools import verifiers
+
+    return verifiers(app, changed, full)
+
+
+@hookimpl
+def kernforge_tools() -> Sequence[Tool]:
+    from kernforge_scan.workflow.tools import TOOLS
+
+    return TOOLS
+
+
+@hookimpl
+def kernforge_doctor() -> list[Check]:
+    try:
+        import z3
+
+        length = z3.BitVec("length", 32)
+        solver = z3.Solver()
+        solver.add(z3.ULT(length + 8, length))
+        works = solver.check() == z3.sat
+    except Exception as error:  # a library that fails to load raises z3's own exception
+        return [Check("z3", "fail", f"{error}: reinstall the z3-solver package")]
+    return [Check("z3", "ok" if works else "fail", f"version {z3.get_version_string()}")]

@@ -71,8 +71,7 @@ def notices(result: ScanResult, show_all: bool) -> str:
 
 def wrap(text: str, indent: int) -> str:
     """For text that starts at column `indent`."""
-    width = max(min(shutil.get_terminal_size((100, 24)).columns, 120) - indent - 1, 30)
-    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    lines = textwrap.wrap(text, _width() - indent, break_long_words=False, break_on_hyphens=False)
     return ("\n" + " " * indent).join(lines).replace(_GLUE, " ")
 
 
@@ -98,7 +97,8 @@ def _path(
         if place != here or numbered[0][0] > 1:
             yield _gutter(margin)
             yield _place(margin, ":::", place[0], numbered[0][1].line, place[1])
-        yield _gutter(margin)
+        else:
+            yield _gutter(margin)
         yield from _excerpt(numbered, len(steps), sources, margin)
 
 
@@ -120,7 +120,7 @@ def _excerpt(
     for number, step in numbered:
         text = code.get(step.line, "")[indent:]
         text = text if len(text) <= _MAX_CODE else text[:_MAX_CODE] + "..."
-        note = (f"{number}. " if last > 1 else "") + plain(step.note)
+        note = (f"{number}. " if last > 1 else "") + plain(words.note(step))
         colour = "red" if number == last else "cyan"
         if not text:
             yield _gutter(margin, step.line) + " " + click.style(note, fg=colour)
@@ -128,25 +128,38 @@ def _excerpt(
         if step.line != previous:
             yield f"{_gutter(margin, step.line)} {text}"
         previous = step.line
-        start, length = _span(text, step.note)
+        start, length = _span(text, words.note(step), whole=number == last)
         marks = " " * start + ("^" if number == last else "-") * length
-        if len(marks) + len(note) + margin > 96 and length > 12:
-            yield f"{_gutter(margin)} {click.style(marks, fg=colour)}"
-            marks = " " * start
-        else:
-            marks += " "
-        yield f"{_gutter(margin)} {click.style(marks + note, fg=colour)}"
+        for row in _labelled(marks, note, start, _width() - margin - 3):
+            yield f"{_gutter(margin)} {click.style(row, fg=colour)}"
 
 
-def _span(code: str, note: str) -> tuple[int, int]:
-    """The columns of the first thing that the note quotes, or else of the whole line."""
-    start, end = len(code) - len(code.lstrip()), len(code)
-    for quoted in re.findall(r"`([^`]{1,200})`", note):
-        pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", quoted)))
-        if pattern and (match := re.search(rf"(?<!\w){pattern}(?!\w)", code)):
-            start, end = match.span()
-            break
-    return _columns(code[:start]), _columns(code[start:end])
+def _labelled(marks: str, note: str, start: int, width: int) -> list[str]:
+    """The note after its marks if it fits there, or before them, or else below."""
+    if len(marks) + 1 + len(note) <= width:
+        return [f"{marks} {note}"]
+    if len(note) < start:
+        return [note.rjust(start - 1) + marks[start - 1 :]]
+    indent = " " * min(start, width - 40)
+    rows = textwrap.wrap(note, width - len(indent), subsequent_indent="   ", break_long_words=False)
+    return [marks, *(indent + row for row in rows)]
+
+
+def _span(code: str, note: str, *, whole: bool) -> tuple[int, int]:
+    """The columns of the first routine or expression that the note names, if the line has it."""
+    start = len(code) - len(code.lstrip())
+    end = len(code) if whole else start + 1
+    for quoted, routine in re.findall(r"`([^`]{1,200})`|((?<=^calls )\S+|^[A-Z]\w+)", note):
+        # A `case` line holds only the right side of the test that it stands for.
+        for name in (quoted or routine, quoted.rpartition(" == ")[2]):
+            pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", name)))
+            if pattern and (match := re.search(rf"(?<!\w){pattern}(?!\w)", code)):
+                return _columns(code[: match.start()]), _columns(match[0])
+    return start, _columns(code[start:end])
+
+
+def _width() -> int:
+    return max(60, min(shutil.get_terminal_size((101, 24)).columns - 1, 120))
 
 
 def _columns(text: str) -> int:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from kernforge.output import counted
 from kernforge.records import SEVERITIES, Finding, Step
@@ -31,8 +33,20 @@ def trigger(finding: Finding) -> list[str]:
     return [f"{name} = {value(number)}" for name, number in finding.counterexample.items()]
 
 
+def headline(finding: Finding) -> str:
+    values = ", ".join(trigger(finding))
+    return f"{finding.message.rstrip('.')}." + (f" Triggered by {values}." if values else "")
+
+
 def steps(finding: Finding) -> Sequence[Step]:
-    return finding.trace or [Step(finding.file, finding.line, finding.function, finding.message)]
+    """At least one, and the turns of a loop once."""
+    only = Step(finding.file, finding.line, finding.function, finding.message)
+    return [step for step, _ in groupby(finding.trace)] or [only]
+
+
+def note(step: Step) -> str:
+    """Beside its line of code, a request's parameter needs only its last name."""
+    return re.sub(r"\b\w+->Parameters\.DeviceIoControl\.", "", step.note)
 
 
 def cwe_address(number: int) -> str:

@@ -79,7 +79,7 @@ class ShowRequest:
 
 @frozen
 class ActionRequest(ScanRequest):
-    """`id` is for show and revalidate, and is the rule's slug for explain."""
+    """`id` is for show and revalidate, `verdict` and `reason` for revalidate."""
 
     action: Literal["run", "scan", "start", "list", "show", "status", "revalidate", "explain"] = (
         "run"
@@ -87,6 +87,7 @@ class ActionRequest(ScanRequest):
     id: str = "latest"
     verdict: Verdict | None = None
     reason: str = ""
+    slug: str = ""
 
 
 @frozen

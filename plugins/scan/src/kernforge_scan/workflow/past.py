@@ -32,6 +32,13 @@ def commit_of(root: Path, ref: str) -> str:
     return git(root, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}", may_fail=True)
 
 
+def last_shared_commit(root: Path) -> str:
+    """Where this branch left its upstream; with no upstream HEAD, and with no commit ""."""
+    if not (head := commit_of(root, "HEAD")):
+        return ""
+    return git(root, "merge-base", "HEAD", "@{upstream}", may_fail=True) or head
+
+
 def require_commit(root: Path, ref: str) -> str:
     if not is_repository(root):
         raise KernforgeError(f"--changed-since needs a git repository, and {root} is not in one")

@@ -14,7 +14,7 @@ from kernforge_scan import analysis
 from kernforge_scan.analysis import Analysis
 from kernforge_scan.workflow import baseline, past, runs
 from kernforge_scan.workflow.anchors import anchors_of
-from kernforge_scan.workflow.ledger import Ledger
+from kernforge_scan.workflow.ledger import SUPPRESSED, Ledger
 from kernforge_scan.workflow.model import (
     FIXED,
     PENDING,
@@ -31,12 +31,15 @@ from kernforge_scan.workflow.suppressions import Suppressions
 from kernforge_source import tree
 
 
-def scan(app: App, request: ScanRequest, *, use_baseline: bool = True) -> ScanResult:
-    """Everything that can be refused is checked first. The store changes once, at the end."""
+def scan(app: App, request: ScanRequest, *, on_behalf: bool = False) -> ScanResult:
+    """Everything that can be refused is checked first. The store changes once, at the end.
+
+    A scan `on_behalf` of another feature heeds no baseline, and is not listed as a run.
+    """
     root, settings = app.workspace.root, app.settings.get(ScanSettings)
     slugs = analysis.rules(app)
     selector = Selector(app, request, slugs)
-    accepted = _baseline(app, request) if use_baseline else ()
+    accepted = () if on_behalf else _baseline(app, request)
     commit = past.require_commit(root, request.changed_since) if request.changed_since else ""
     paths, unusable = _paths(app, request.files)
     include_dirs = _include_dirs(app, request.include_dirs)
@@ -54,8 +57,8 @@ def scan(app: App, request: ScanRequest, *, use_baseline: bool = True) -> ScanRe
         fresh = baseline.new_findings(fresh, accepted, sources)
     if commit and (candidates := Selector(app, request, slugs).select(fresh)):
         old = past.findings_at(app, commit, request, candidates)
-        changed = baseline.new_findings(found.findings, old, sources)
-        fresh = [each for each in fresh if each in changed]
+        changed = {each.id for each in baseline.new_findings(found.findings, old, sources)}
+        fresh = [each for each in fresh if each.id in changed]
 
     ledger = Ledger(app)
     suppressions = Suppressions(sources, (each.file for each in found.findings), slugs)
@@ -90,16 +93,32 @@ def scan(app: App, request: ScanRequest, *, use_baseline: bool = True) -> ScanRe
         count_failing(shown, threshold),
         next_command(app, shown[0]) if shown else _after_clean(app),
     )
-    ledger.commit([runs.save(app, result, tuple(map(app.workspace.relative, paths)))])
+    scope = tuple(map(app.workspace.relative, paths))
+    ledger.commit([] if on_behalf else [runs.save(app, result, scope)])
     runs.prune(app)
     return result
+
+
+def write_baseline(app: App, request: ScanRequest, file: Path) -> ScanResult:
+    """Accept every finding that `request` shows, so that only later ones are reported."""
+    if request.baseline or request.changed_since or request.limit:
+        raise KernforgeError(
+            "a baseline holds every finding: leave out --baseline, --changed-since and --limit"
+        )
+    result = scan(app, evolve(request, fail_on="never", show_dismissed=True), on_behalf=True)
+    # A verdict lives in this store alone, and CI has another. A comment travels with the code.
+    accepted = tuple(f for f in result.findings if not f.status_reason.startswith(SUPPRESSED))
+    sources = Sources(app.workspace.root)
+    baseline.write(file, (baseline.known(each, sources) for each in accepted))
+    following = f'kernforge scan --baseline "{app.workspace.relative(file)}" --fail-on medium'
+    return evolve(result, findings=accepted, next=following)
 
 
 def findings_in(app: App, paths: Sequence[Path]) -> Sequence[Finding]:
     """For other plugins, to which a project with no C or C++ is no error."""
     existing = [path for path in map(app.workspace.resolve, paths) if path.exists()]
     try:
-        return scan(app, ScanRequest(files=tuple(map(str, paths))), use_baseline=False).findings
+        return scan(app, ScanRequest(files=tuple(map(str, paths))), on_behalf=True).findings
     except KernforgeError:
         if tree.walk(existing if paths else [app.workspace.root], [])[0]:
             raise
