@@ -7,12 +7,7 @@ import click
 from kernforge.app import App
 from kernforge.output import emit, format_option
 from kernforge_policy.hook_commands import report
-from kernforge_policy.model import (
-    CheckpointDiffRequest,
-    NewCheckpoint,
-    PolicySettings,
-    RollbackRequest,
-)
+from kernforge_policy.settings import PolicySettings
 
 
 @click.group(invoke_without_command=True)
@@ -31,6 +26,7 @@ def checkpoint(ctx: click.Context, output_format: str) -> None:
 def create(app: App, name: tuple[str, ...] | None, output_format: str) -> None:
     """Save every file that git does not ignore, tracked or not."""
     from kernforge_policy import checkpoints, reports
+    from kernforge_policy.model import NewCheckpoint
 
     result = checkpoints.create(app, NewCheckpoint(" ".join(name or ())))
     emit(result, output_format, reports.checkpoint)
@@ -57,6 +53,7 @@ def list_checkpoints(app: App, output_format: str) -> None:
 def diff(app: App, which: str, paths: tuple[str, ...], output_format: str) -> None:
     """Show what changed since a checkpoint. WHICH is an id, a name or latest."""
     from kernforge_policy import checkpoints, reports
+    from kernforge_policy.model import CheckpointDiffRequest
 
     result = checkpoints.diff(app, CheckpointDiffRequest(which, paths))
     emit(result, output_format, reports.difference)
@@ -73,6 +70,7 @@ def rollback(
 ) -> None:
     """Put files back as they were, after saving them as they are."""
     from kernforge_policy import checkpoints, reports
+    from kernforge_policy.model import RollbackRequest
 
     result = checkpoints.rollback(app, RollbackRequest(which, paths, remove_new))
     emit(result, output_format, reports.rollback)

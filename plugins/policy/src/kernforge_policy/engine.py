@@ -20,10 +20,10 @@ from kernforge_policy.model import (
     Hit,
     Judgement,
     NewCheckpoint,
-    PolicySettings,
     event_named,
 )
 from kernforge_policy.rules import CONTEXT, TIGHTENING, Action, Rule
+from kernforge_policy.settings import PolicySettings
 
 _BLOCKING = ("ask", "deny")
 _DEFAULT_MESSAGES = {"warn": "A rule matched.", "ask": "Continue?", "deny": "A rule forbids this."}

@@ -12,9 +12,9 @@ import click
 
 from kernforge import KernforgeError
 from kernforge.app import App
+from kernforge.dashboard import html_option, show, table_text
 from kernforge.files import write_atomic
 from kernforge.output import echo, emit, format_option, plain
-from kernforge_policy.model import CheckRequest
 
 if TYPE_CHECKING:
     from kernforge_policy.overrides import Override
@@ -40,7 +40,6 @@ def hooks(ctx: click.Context, output_format: str) -> None:
 @click.pass_obj
 def list_rules(app: App, output_format: str) -> None:
     """List the rules, in the order in which they are tried."""
-    from kernforge.dashboard import table_text
     from kernforge_policy import overrides, reports, rules
 
     rule_set, excused = rules.load(app), overrides.active(app)
@@ -97,6 +96,7 @@ def check(
     """
     from kernforge import git
     from kernforge_policy import engine, reports
+    from kernforge_policy.model import CheckRequest
 
     workspace = app.workspace
     changed = [workspace.relative(workspace.resolve(name)) for name in files]
@@ -172,12 +172,11 @@ def uninstall_hook(app: App, output_format: str) -> None:
 
 
 @hooks.command("dashboard")
-@click.option("--html", is_flag=True, help="Write a page to .kernforge/reports.")
+@html_option
 @format_option()
 @click.pass_obj
 def dashboard(app: App, html: bool, output_format: str) -> None:
     """Rules, open failures and overrides in one view."""
-    from kernforge.dashboard import show
     from kernforge_policy import reports
 
     show(app, "policy", reports.dashboard(app), output_format, html=html)
@@ -212,7 +211,6 @@ def override(ctx: click.Context, output_format: str) -> None:
 
 
 def _report_overrides(listed: Sequence[Override], title: str, output_format: str) -> None:
-    from kernforge.dashboard import table_text
     from kernforge_policy.reports import overrides_table
 
     result = {"overrides": listed, "next": "kernforge hooks check PreGitPush"}

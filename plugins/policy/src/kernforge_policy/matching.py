@@ -15,8 +15,9 @@ from kernforge.contracts import Event
 from kernforge.records import FINDINGS, Finding
 from kernforge.storage import Query
 from kernforge_policy.failures import OpenFailures
-from kernforge_policy.model import PolicySettings, private_folder, time_after
+from kernforge_policy.model import private_folder, time_after
 from kernforge_policy.rules import Match, searcher
+from kernforge_policy.settings import PolicySettings
 
 _CITED = 3
 _TEXT_ARGUMENTS = ("prompt", "command", "output", "error", "path", "branch", "source", "agent_type")

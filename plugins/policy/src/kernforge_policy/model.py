@@ -1,4 +1,4 @@
-"""The plugin's settings, requests and results."""
+"""The plugin's events, requests and results."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from attrs import field, frozen
 
 from kernforge.app import App
 from kernforge.contracts import Verdict
-from kernforge.settings import setting
 
 _MAX_HOURS = 24 * 365 * 100
 
@@ -35,14 +34,6 @@ EVENTS = (
     "PreGitPush",
     "PreCreatePR",
 )
-
-
-@frozen
-class PolicySettings:
-    hooks_enabled: bool = setting(True, "Whether hook rules apply.", "personal")
-    hook_presets: tuple[str, ...] = setting((), "Rule presets for every workspace.", "personal")
-    hook_evidence_days: int = setting(30, "How long an uncancelled failure counts as recent.")
-    auto_checkpoint_edits: bool = setting(False, "Take a checkpoint at every PreEdit event.")
 
 
 @frozen

@@ -13,7 +13,7 @@ from kernforge import hookimpl
 from kernforge.app import App
 from kernforge.contracts import Check, Decision, Event, Tool
 from kernforge.settings import Section
-from kernforge_policy import hookspecs, model
+from kernforge_policy import hookspecs, settings
 from kernforge_policy.checkpoint_commands import checkpoint
 from kernforge_policy.hook_commands import hook_reload, hooks, init, override
 
@@ -30,7 +30,7 @@ def kernforge_commands() -> list[click.Command]:
 
 @hookimpl
 def kernforge_settings() -> list[Section]:
-    return [Section("", model.PolicySettings)]
+    return [Section("", settings.PolicySettings)]
 
 
 @hookimpl
@@ -63,6 +63,8 @@ def _lazy(module: str, function: str) -> Callable[[App, Any], object]:
 
 @hookimpl
 def kernforge_tools() -> list[Tool]:
+    from kernforge_policy import model
+
     return [
         Tool(
             "hooks_check",

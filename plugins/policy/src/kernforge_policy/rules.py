@@ -14,7 +14,8 @@ from kernforge import KernforgeError, git
 from kernforge.app import App
 from kernforge.rulefile import RuleFile
 from kernforge.workspace import STATE_FOLDER
-from kernforge_policy.model import EVENTS, PolicySettings, event_named
+from kernforge_policy.model import EVENTS, event_named
+from kernforge_policy.settings import PolicySettings
 
 PRESETS = Path(__file__).with_name("presets")
 TIGHTENING = ("warn", "ask", "deny")

@@ -10,9 +10,10 @@ import click
 
 from kernforge import KernforgeError
 from kernforge.app import App
+from kernforge.dashboard import html_option, show
 from kernforge.files import write_atomic
 from kernforge.output import echo, emit, format_option, plain, table
-from kernforge_verify.model import TOOLS, HistoryRequest, ToolSettings, VerifyRequest
+from kernforge_verify.settings import TOOLS, ToolSettings
 
 if TYPE_CHECKING:
     from kernforge_verify.model import Run
@@ -78,6 +79,7 @@ def run_steps(
     Exits 1 if a step failed or could not run.
     """
     from kernforge_verify import junit, reports, runner
+    from kernforge_verify.model import VerifyRequest
 
     request = VerifyRequest(
         files,
@@ -115,17 +117,17 @@ def show_run(app: App, run: str, output_format: str) -> None:
 def list_runs(app: App, limit: int, tags: tuple[str, ...], output_format: str) -> None:
     """List earlier runs, newest first."""
     from kernforge_verify import history, reports
+    from kernforge_verify.model import HistoryRequest
 
     emit(history.recent(app, HistoryRequest(limit, tags)), output_format, reports.history_text)
 
 
 @verify.command()
-@click.option("--html", is_flag=True, help="Write a page to .kernforge/reports.")
+@html_option
 @format_option()
 @click.pass_obj
 def dashboard(app: App, html: bool, output_format: str) -> None:
     """Trends, and the steps that fail most often."""
-    from kernforge.dashboard import show
     from kernforge_verify import reports
 
     show(app, "verify", reports.dashboard(app), output_format, html=html)

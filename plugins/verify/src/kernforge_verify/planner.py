@@ -22,15 +22,8 @@ from kernforge.output import counted
 from kernforge.records import Evidence
 from kernforge_verify import checks, history, risk, verify_file
 from kernforge_verify.gate import Gate, ask_policies
-from kernforge_verify.model import (
-    ARTIFACT,
-    BUILD,
-    NEEDS_BUILD,
-    Mode,
-    PlanRequest,
-    Step,
-    VerifySettings,
-)
+from kernforge_verify.model import ARTIFACT, BUILD, NEEDS_BUILD, Mode, PlanRequest, Step
+from kernforge_verify.settings import VerifySettings
 from kernforge_verify.verify_file import Adjustment, CustomStep
 
 _STILL_FAILING = 200

@@ -10,7 +10,7 @@ from kernforge import hookimpl
 from kernforge.app import App
 from kernforge.contracts import Check, Tool, Verifier
 from kernforge.settings import Section
-from kernforge_verify import commands, model
+from kernforge_verify import commands, settings
 
 
 @hookimpl
@@ -20,7 +20,7 @@ def kernforge_commands() -> list[click.Command]:
 
 @hookimpl
 def kernforge_settings() -> list[Section]:
-    return [Section("", model.ToolSettings), Section("verify", model.VerifySettings)]
+    return [Section("", settings.ToolSettings), Section("verify", settings.VerifySettings)]
 
 
 @hookimpl
@@ -43,13 +43,13 @@ def kernforge_doctor(app: App) -> list[Check]:
     from kernforge_verify import tools, verify_file
 
     verify_file.load(app)
-    found = [name for name in model.TOOLS if tools.locate(app, name).path]
+    found = [name for name in settings.TOOLS if tools.locate(app, name).path]
     return [Check("verify", "ok", f"build tools: {', '.join(found) or 'none'}")]
 
 
 @hookimpl
 def kernforge_tools() -> list[Tool]:
-    from kernforge_verify import history, runner
+    from kernforge_verify import history, model, runner
 
     return [
         Tool(

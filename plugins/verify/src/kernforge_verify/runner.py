@@ -21,17 +21,15 @@ from kernforge_verify.gate import ask_policies
 from kernforge_verify.model import (
     BUILD,
     NEEDS_BUILD,
-    TOOLS,
     Outcome,
     PlanRequest,
     Run,
     Status,
     Step,
-    ToolSettings,
     VerifyRequest,
-    VerifySettings,
 )
 from kernforge_verify.planner import Plan, Task
+from kernforge_verify.settings import TOOLS, ToolSettings, VerifySettings
 
 _UNTRUSTED = "this workspace may run commands only after `kernforge trust`"
 _NOT_FOUND = (126, 127)  # a shell's statuses for a program that it could not start

@@ -10,7 +10,7 @@ from attrs import frozen
 from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.programs import find_program
-from kernforge_verify.model import ToolSettings
+from kernforge_verify.settings import ToolSettings
 
 _CMAKE = "Microsoft Visual Studio/*/*/Common7/IDE/CommonExtensions/Microsoft/CMake"
 _USUAL_PLACES = {

@@ -11,7 +11,8 @@ from kernforge.app import App
 from kernforge.categories import C_SUFFIXES, Categories, head
 from kernforge.contracts import StepResult, Verifier
 from kernforge_verify.checks import etw, patterns, unreal
-from kernforge_verify.model import ARTIFACT, NEEDS_BUILD, SIGNAL, VerifySettings
+from kernforge_verify.model import ARTIFACT, NEEDS_BUILD, SIGNAL
+from kernforge_verify.settings import VerifySettings
 from kernforge_verify.toolchains import CMAKE_BUILDS, FOREIGN_FOLDERS
 
 _BINARIES = (".sys", ".dll", ".exe")

@@ -10,7 +10,7 @@ from lief import PE
 from kernforge.contracts import StepResult
 from kernforge_verify.checks import pe
 from kernforge_verify.checks.common import verdict
-from kernforge_verify.model import Mitigation
+from kernforge_verify.settings import Mitigation
 
 _PAGE = 0x1000
 _Flags = PE.OptionalHeader.DLL_CHARACTERISTICS
