@@ -187,6 +187,23 @@ def test_a_failing_step_comes_back_until_it_passes(project, steps, repo):
     assert plan["INF one/a.inf"]["why"] == ["it failed 2 of 3 runs"]
 
 
+def test_a_pass_on_other_files_does_not_clear_a_failure(project, steps):
+    class Lint:
+        @hookimpl
+        def kernforge_verifiers(self, changed):
+            bad = any((project.root / name).read_text() for name in changed)
+            return [gives("lint", "failed" if bad else "passed")]
+
+    project.register("lint", Lint())
+    project.write("a.c", "bad")
+    project.write("b.c", "")
+    assert steps("b.c")["lint"]["status"] == "passed"
+    assert steps("a.c")["lint"]["status"] == "failed"
+    assert steps("b.c")["lint"]["status"] == "failed"
+    project.write("a.c", "")
+    assert steps("b.c")["lint"]["status"] == "passed"
+
+
 def test_a_failure_is_resolved_only_if_its_plugin_dropped_the_step(project, steps):
     plugin = Offers(gives("replay", "failed"))
     project.register("other", plugin)

@@ -74,6 +74,8 @@ def plan(app: App, request: PlanRequest, trigger: str, *, enforce: bool) -> Plan
             tasks = _at_risk(app, source, risks) | tasks
         retries, withdrawn = _still_failing(app, source, tracks, tasks)
         tasks = tasks | retries
+    if mode != "full":
+        tasks |= _widened(source, tracks, tasks, changed)
     skip = (*request.skip, *app.settings.get(VerifySettings).skip)
     left_out = [label for label in tasks if any(_is_like(label, each) for each in skip)]
     if left_out:
@@ -264,6 +266,22 @@ def _still_failing(
         elif heard:
             withdrawn.append(track)
     return retries, withdrawn
+
+
+def _widened(
+    source: _Source,
+    tracks: dict[str, history.Track],
+    planned: dict[str, Task],
+    changed: Sequence[str],
+) -> dict[str, Task]:
+    """A failing step also covers the files that it failed on: a pass on others must not clear it."""
+    failing = [track for label, track in tracks.items() if track.failing and label in planned]
+    missed = {name for track in failing for name in track.changed} - {*changed}
+    if not missed:
+        return {}
+    wider = source.tasks(sorted({*changed, *missed}), "adaptive")[0]
+    labels = (track.step.label for track in failing if track.mode != "full")
+    return {label: wider[label] for label in labels if label in wider}
 
 
 def _ranked(task: Task, track: history.Track | None, risks: Sequence[Evidence]) -> Task:
