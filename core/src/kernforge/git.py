@@ -23,7 +23,7 @@ def git(root: Path, *arguments: str, may_fail: bool = False) -> str:
     if program is None:
         raise KernforgeError("git is not installed, or not on PATH")
     settings = dict(_INERT)
-    if arguments[0] == "status":
+    if arguments[0] in ("status", "diff"):
         # To compare a file, git runs the clean filter that an unpacked archive's config may name.
         listed = git(root, "config", "--show-scope", "-z", "--name-only", "--list").split("\0")
         for scope, key in zip(listed[::2], listed[1::2], strict=False):
