@@ -1,1 +1,72 @@
 """Entry point."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+
+import click
+
+from kernforge import hookimpl
+from kernforge.app import App
+from kernforge.contracts import Tool
+from kernforge_analysis import commands, hookspecs, requests
+
+
+@hookimpl
+def kernforge_hookspecs() -> object:
+    return hookspecs
+
+
+@hookimpl
+def kernforge_commands() -> list[click.Command]:
+    return [
+        commands.analyze_project,
+        commands.analyze_performance,
+        commands.analyze_dashboard,
+        commands.docs_refresh,
+    ]
+
+
+@hookimpl
+def kernforge_tools() -> list[Tool]:
+    return [
+        Tool(
+            "analyze_project",
+            "Map the project, or in another mode: trace call chains, find what a change affects, "
+            "list the attack surface, overlay security findings, or find costly calls.",
+            requests.AnalyzeRequest,
+            _deferred("analyze", "analyze_project"),
+            read_only=True,
+        ),
+        Tool(
+            "latest_analysis",
+            "The last analysis: its documents' names, IOCTLs, ranked fuzz targets and stale files.",
+            requests.LatestRequest,
+            _deferred("saved", "latest"),
+            read_only=True,
+        ),
+        Tool(
+            "read_analysis_doc",
+            "One Markdown document of the last analysis, such as FINAL_REPORT or FUZZ_TARGETS.",
+            requests.DocumentRequest,
+            _deferred("saved", "read_document"),
+            read_only=True,
+        ),
+        Tool(
+            "analysis_context",
+            "What the last analysis says of the subsystems and files that best fit a query.",
+            requests.ContextRequest,
+            _deferred("saved", "context"),
+            read_only=True,
+        ),
+    ]
+
+
+def _deferred(module: str, function: str) -> Callable[[App, object], object]:
+    """Listing the tools should not load the parsers."""
+
+    def run(app: App, request: object) -> object:
+        return getattr(importlib.import_module(f"{__package__}.{module}"), function)(app, request)
+
+    return run

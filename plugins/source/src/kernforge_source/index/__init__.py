@@ -9,7 +9,7 @@ Each file is read alone, with no macro expansion, so the index is several times 
 """
 
 from kernforge_source.index.linking import Index
-from kernforge_source.index.loading import load_index
+from kernforge_source.index.loading import load_index, source_paths
 from kernforge_source.index.model import Definition, Skipped, SourceFile
 
-__all__ = ["Definition", "Index", "Skipped", "SourceFile", "load_index"]
+__all__ = ["Definition", "Index", "Skipped", "SourceFile", "load_index", "source_paths"]

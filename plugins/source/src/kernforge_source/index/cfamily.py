@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from kernforge_source.index.ctext import CText
-from kernforge_source.index.model import WORD, Definition, SourceFile, text_digest
+from kernforge_source.index.model import WORD, Definition, SourceFile, called_name, text_digest
 from kernforge_source.parse import dialect, syntax
 
 CALL = re.compile(r"(?<![\w~])([A-Za-z_~]\w*+(?:::~?\w++)*+)(?:<[\w\s:,*&]{1,120}+>)?\s*+\(")
@@ -40,6 +40,8 @@ _STATEMENT_MACRO = re.compile(rb"\n[ \t]*+[A-Z][A-Z0-9_]{3,}+" + _PARENTHESES + 
 _INITIALISERS = re.compile(r"\)\s*(?:noexcept\s*)?:(?!:)")
 _LAST_NAME = re.compile(r"(?:(\w+)(?:<[^<>]*>)?\s*::\s*)?(~?\w+|operator\s*[^\w\s]+)\s*$")
 _TABLE = re.compile(r"=\s*\{[^;]*")
+_VALUE = re.compile(rf"=(?:[^;,{{}}()=]|{_PARENTHESES.decode()}){{1,300}}+(?=[;,}}])")
+_ASSIGNED = re.compile(r"\b(\w++)\s*(?:\[\w*\]\s*)?$")
 _TYPES = ("class_specifier", "struct_specifier", "union_specifier", "enum_specifier")
 _LEAVES = ("compound_statement", "initializer_list", "parameter_list", "enumerator_list")
 
@@ -69,10 +71,20 @@ def read(path: str, language: str, source: str, stamp: str) -> SourceFile:
         stamp,
         tuple(definitions),
         tuple(text.includes),
-        text.macros,
+        _constants(text, outline) | text.macros,
         _words(outline),
         _words(" ".join(_TABLE.findall(outline))),
     )
+
+
+def _constants(text: CText, outline: str) -> dict[str, tuple[int, str]]:
+    """Enumerators and variables with a value, as the macros that they could have been."""
+    constants = {}
+    for sign in _VALUE.finditer(outline):
+        if name := _ASSIGNED.search(outline, max(0, sign.start() - 100), sign.start()):
+            value = " ".join(text.code[sign.start() + 1 : sign.end()].split())
+            constants[name[1]] = text.line(name.start()), f"{name[1]} {value}"
+    return constants
 
 
 def _words(text: str) -> str:
@@ -109,6 +121,8 @@ def _parsed(root: Node) -> Iterator[_Found]:
             owner = syntax.short_name(label).rpartition("::")[2]
             offsets = (node.start_byte, node.start_byte, body.start_byte, node.end_byte)
             yield _Found(*offsets, owner, "type")
+        elif kind == "friend_declaration":
+            owner = ""
         if kind not in _LEAVES:
             pending += [(child, owner) for child in node.named_children if child.child_count]
 
@@ -169,7 +183,7 @@ def _definition(path: str, text: CText, outline: str, found: _Found) -> Definiti
                 calls[name] = text.line(start)
     words = dict.fromkeys(WORD.findall(bare, found.body, found.end))
     for name in calls:
-        words.pop(name.rpartition(":")[2].lstrip("."), None)
+        words.pop(called_name(name), None)
     static = "::" not in found.name and "static" in signature.partition("(")[0].split()
     return Definition(
         found.name, "function", path, *lines, static, signature, calls, " ".join(words), digest

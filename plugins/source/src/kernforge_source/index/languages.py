@@ -8,7 +8,7 @@ from attrs import Factory, define
 from tree_sitter import Node
 
 from kernforge_source.index import grammars
-from kernforge_source.index.model import Definition, SourceFile, text_digest
+from kernforge_source.index.model import Definition, SourceFile, called_name, text_digest
 from kernforge_source.parse.syntax import text_of
 
 # The grammars agree on what these node types mean, so one table serves them all.
@@ -132,6 +132,6 @@ def _definition(path: str, node: Node, name: str, scope: _Scope | None) -> Defin
     )
     if scope is None:
         return definition
-    called = {call.rpartition(":")[2].lstrip(".") for call in scope.calls}
+    called = set(map(called_name, scope.calls))
     words = [word for word in scope.words if word not in called and word != definition.short_name]
     return definition._replace(calls=scope.calls, words=" ".join(words))

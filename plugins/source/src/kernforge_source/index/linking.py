@@ -7,13 +7,21 @@ where two are equally near.
 from __future__ import annotations
 
 import posixpath
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from kernforge import KernforgeError
 from kernforge.files import read_text
-from kernforge_source.index.model import Definition, Skipped, SourceFile, split_name
+from kernforge_source.index.model import (
+    WORD,
+    Definition,
+    Skipped,
+    SourceFile,
+    called_name,
+    split_name,
+)
 from kernforge_source.tree import Headers, closeness
 
 _FAMILIES = {"cpp": "c", "typescript": "javascript", "tsx": "javascript"}
@@ -47,6 +55,7 @@ class Index:
         for number, (_, short) in enumerate(names):
             if self.symbols[number].kind == "function":
                 self._functions.setdefault(short, []).append(number)
+        self.function_names = frozenset(self._functions)
         self._resolved: dict[tuple[str, str, str], int | None] = {}
         self._included: dict[str, tuple[str, ...]] = {}
         self._visible: dict[str, dict[str, None]] = {}
@@ -61,14 +70,18 @@ class Index:
             if f".{symbol.name.replace('::', '.')}".endswith(f".{wanted}")
         ]
 
+    def named(self, short_name: str) -> Sequence[int]:
+        """The functions with this name, whatever their class. Quicker than `find`."""
+        return self._functions.get(short_name, ())
+
     def in_file(self, path: str) -> range:
         return self._numbers.get(path, range(0))
 
     def at(self, path: str, line: int) -> int | None:
         """The innermost definition around a line."""
-        symbols = self.symbols
-        around = (n for n in self.in_file(path) if symbols[n].line <= line <= symbols[n].end_line)
-        return max(around, key=lambda number: symbols[number].line, default=None)
+        symbols, numbers = self.symbols, self.in_file(path)
+        started = numbers[: bisect_right(numbers, line, key=lambda number: symbols[number].line)]
+        return next((n for n in reversed(started) if line <= symbols[n].end_line), None)
 
     def text(self, path: str) -> str:
         """A file as it is now; empty if it can no longer be read."""
@@ -107,13 +120,13 @@ class Index:
 
     def functions_among(self, words: str, path: str, owner: str = "") -> list[int]:
         """The functions that these space-separated identifiers name, as seen from `path`."""
-        named = self._functions.keys() & words.split()
+        named = self.function_names.intersection(words.split())
         targets = (self.resolve(word, path, owner) for word in named)
         return sorted(target for target in targets if target is not None)
 
     def resolve(self, call: str, path: str, owner: str = "") -> int | None:
         """The function that a key of `Definition.calls` means in `path`, in the class `owner`."""
-        short = call.rpartition(":")[2].lstrip(".")
+        short = call if call.isidentifier() else called_name(call)
         if short not in self._functions:
             return None
         key = call, path, owner
@@ -152,13 +165,34 @@ class Index:
         language = self.files[path].language
         return _FAMILIES.get(language, language)
 
-    def _declared(self, name: str, path: str) -> bool:
+    def _declared(self, name: str, path: str, home: str) -> bool:
+        """Whether a header that both files include, or the caller itself, declares the name."""
+        shared = self.visible(home)
         for file in self.visible(path):
-            if file not in self._words:
-                self._words[file] = frozenset(self.files[file].words.split())
-            if name in self._words[file]:
-                return True
+            if file == path or file in shared:
+                if file not in self._words:
+                    self._words[file] = frozenset(self.files[file].words.split())
+                if name in self._words[file]:
+                    return True
         return False
+
+    @cached_property
+    def _bases(self) -> dict[str, list[str]]:
+        bases: dict[str, list[str]] = {}
+        for symbol in self.symbols:
+            if symbol.kind == "type":
+                after_name = symbol.signature.rpartition(f" {symbol.name}")[2]
+                bases.setdefault(symbol.name, []).extend(WORD.findall(after_name))
+        return bases
+
+    def _inherited(self, candidates: list[int], classes: Sequence[str]) -> list[int]:
+        """The methods of these classes, or else of the nearest base that has one."""
+        lineage = list(classes)
+        for name in lineage:
+            if found := [number for number in candidates if self._owners[number] == name]:
+                return found
+            lineage += [base for base in self._bases.get(name, ()) if base not in lineage]
+        return []
 
     def _nearest(self, call: str, short: str, path: str, owner: str) -> int | None:
         candidates = self._fitting(call, short, path, owner)
@@ -178,22 +212,26 @@ class Index:
         if not ranked:
             return None
         included, _, beside = best = max(ranked)
-        if family == "c" and not (included or beside or self._declared(short, path)):
-            return None
-        return self._one_of(ranked[best])
+        target = self._one_of(ranked[best])
+        if target is None or family != "c" or included or beside:
+            return target
+        return target if self._declared(short, path, self.symbols[target].file) else None
 
     def _fitting(self, call: str, short: str, path: str, owner: str) -> list[int]:
         """The candidates that this form of call can reach, whatever file they are in."""
         candidates, owners = self._functions[short], self._owners
         qualifier = call.rpartition("::")[0]
         c_family = self._family(path) == "c"
-        if call[0] == "." or qualifier == "Super":
-            return [n for n in candidates if owners[n] and (call[0] == "." or owners[n] != owner)]
-        if exact := [n for n in candidates if owners[n] and owners[n] == (qualifier or owner)]:
+        if qualifier in ("Super", "__super", "base", "super"):
+            return self._inherited(candidates, self._bases.get(owner, ()))
+        if call[0] == ".":  # its own class's method would be called with no object
+            methods = [n for n in candidates if owners[n]]
+            return [n for n in methods if owners[n] != owner] or methods
+        if (qualifier or owner) and (exact := self._inherited(candidates, [qualifier or owner])):
             return exact
         free = [n for n in candidates if owners[n] in ("", short)]
         if not qualifier:
-            return free or (candidates if owner else [])
+            return free or (candidates if owner and owner not in self._bases else [])
         if c_family:
             return [] if qualifier == "std" else free
         # Elsewhere the qualifier is a module or package, or else a variable that holds an object.

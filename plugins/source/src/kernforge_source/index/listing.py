@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from kernforge import KernforgeError, git
 from kernforge.files import read_text
@@ -98,7 +99,7 @@ def _file_rule(folder: Path) -> _Rule:
         lines = read_text(folder / ".gitignore").split("\n")
     except KernforgeError:
         lines = []
-    patterns = []
+    patterns: list[Any] = []
     for line in lines:
         try:
             if line.count("*") <= _MAX_WILDCARDS:

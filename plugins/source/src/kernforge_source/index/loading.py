@@ -55,7 +55,7 @@ def load_index(
         listed = dict(_listed(app, roots, everything, skipped))
         stats = {path: _stat(file) for path, file in listed.items() if language_of(path)}
         cache = open_cache(app, cached)
-        name, version = f"index {roots}", package_version(Path(__file__).parents[1])
+        name, version = f"index {roots}", _version()
         known: dict[str, tuple[_Stat, SourceFile | Skipped]] = cache.get(name, version) or {}
         read = {
             p: known[p][1] for p, stat in stats.items() if stat and known.get(p, [0])[0] == stat
@@ -69,6 +69,16 @@ def load_index(
         files = [each for _, each in sorted(read.items()) if isinstance(each, SourceFile)]
         others = sorted(listed.keys() - stats.keys())
         return Index(app.workspace.root, files, others, sorted(skipped))
+
+
+def _version() -> str:
+    """Of the code that decides what is kept for a file."""
+    return "".join(package_version(Path(__file__).parents[1] / name) for name in ("index", "parse"))
+
+
+def source_paths(app: App, paths: Sequence[Path], *, everything: bool = False) -> list[str]:
+    """The files that `load_index` would try to read."""
+    return [path for path, _ in _listed(app, list(paths), everything, []) if language_of(path)]
 
 
 def _listed(

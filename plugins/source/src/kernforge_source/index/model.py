@@ -40,7 +40,7 @@ class Definition(NamedTuple):
 
 
 class SourceFile(NamedTuple):
-    """`macros` maps a name to its line and its whole definition; C and C++ only.
+    """`macros` maps a name to its line and its whole definition, for C and C++ constants too.
 
     `words` are the identifiers outside function bodies, and `tables` those in initialisers there.
     """
@@ -64,6 +64,11 @@ class Skipped(NamedTuple):
 def split_name(name: str) -> tuple[str, str]:
     owner, _, short = name.rpartition("::" if "::" in name else ".")
     return owner, short
+
+
+def called_name(call: str) -> str:
+    """A key of `Definition.calls` without its qualifier."""
+    return call.rpartition(":")[2].lstrip(".")
 
 
 def text_digest(text: str) -> str:

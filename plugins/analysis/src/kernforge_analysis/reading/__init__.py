@@ -1,0 +1,1 @@
+"""Facts that one file gives alone. They are cached by its content, and joined afterwards."""

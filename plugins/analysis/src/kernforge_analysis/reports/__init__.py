@@ -1,0 +1,1 @@
+"""Everything that is rendered from a saved `Analysis`."""

@@ -1,0 +1,78 @@
+"""Results as a terminal shows them: the first rows of each table, fitted to its width."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+
+import click
+
+from kernforge import output
+from kernforge_analysis.model import Row, Section
+
+_NARROWEST = 16
+
+
+def section_text(section: Section, limit: int) -> str:
+    rows = section.rows[: limit or None]
+    count = f" ({len(rows)} of {len(section.rows):,})" if len(rows) < len(section.rows) else ""
+    title = click.style(output.plain(section.title), bold=True) + count
+    if not rows:
+        return f"{title}\n{output.plain(section.text)}"
+    chained = "Chain" in section.headings
+    body = _chains(section.headings.index("Chain"), rows) if chained else _table(section, rows)
+    return f"{title}\n{body}"
+
+
+def _cell(text: str) -> str:
+    return " ".join(output.plain(text).split())
+
+
+def _place(row: Row, step: int) -> str:
+    """Only the file's name: the documents have the whole path."""
+    return _cell(str(row.chain[step]).rpartition("/")[2]) if row.chain else ""
+
+
+def _coloured(cell: str) -> str:
+    return output.badge(cell) if cell in ("critical", "high", "medium", "low") else cell
+
+
+def _chains(column: int, rows: Sequence[Row]) -> str:
+    """A chain is never cut, so it gets a line of its own."""
+    lines = []
+    for row in rows:
+        others = [
+            _coloured(_cell(c))
+            for n, c in enumerate(row.cells)
+            if c and n != column and not c.isdigit()
+        ]
+        lines += ["  " + "  ".join(others)] if others else []
+        lines.append(f"  {'  ' * bool(others)}{_cell(row.cells[column])}  ({_place(row, -1)})")
+    return "\n".join(lines)
+
+
+def _table(section: Section, rows: Sequence[Row]) -> str:
+    body = [[*map(_cell, row.cells), _place(row, 0)] for row in rows]
+    columns = [c for c in zip([*section.headings, "Source"], *body, strict=True) if any(c[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    prose = [2 if any(" " in cell for cell in column[1:]) else 1 for column in columns]  # cut first
+    room = shutil.get_terminal_size((160, 0)).columns - 2 * len(columns) - 1
+    while sum(widths) > room and max(widths) > _NARROWEST:
+        widths[
+            max(range(len(widths)), key=lambda n: widths[n] * prose[n] * (widths[n] > _NARROWEST))
+        ] -= 1
+    fitted = (
+        [_coloured(_cut(cell, w)) for cell in column]
+        for column, w in zip(columns, widths, strict=True)
+    )
+    headings, *cells = zip(*fitted, strict=True)
+    table = output.table(() if section.title == "Overview" else headings, cells)
+    return "\n".join(f"  {line}" for line in table.split("\n"))
+
+
+def _cut(text: str, width: int) -> str:
+    """A sentence loses its end, and a name its middle."""
+    if len(text) <= width:
+        return text
+    head = width - 3 if " " in text else (width - 3) // 2
+    return f"{text[:head]}...{text[len(text) - (width - 3 - head) :]}"
