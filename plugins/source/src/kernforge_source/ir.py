@@ -313,4 +313,6 @@ def successors(terminator: Terminator) -> tuple[int, ...]:
         return terminator.yes, terminator.no
     if isinstance(terminator, Switch):
         return *(case.target for case in terminator.cases), terminator.target
+    if isinstance(terminator, Loop) and terminator.edge == "body":
+        return terminator.target, terminator.loop  # an analysis may cut the loop short here
     return (terminator.target,) if isinstance(terminator, Jump | Loop) else ()

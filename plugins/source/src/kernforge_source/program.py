@@ -92,7 +92,8 @@ class Program:
             m for m in marks if re.fullmatch(r"MajorFunction\[\w+]", m) and m not in tables["marks"]
         )
         roles |= {"dispatch" for _ in others}
-        roles = roles or {tables["declared"].get(mark) for mark in marks} - {None}
+        if not roles and (self.slots[number] or not self.callers[number]):
+            roles = {tables["declared"].get(mark) for mark in marks} - {None}
         if not (roles or self.callers[number] or self.slots[number]):
             roles = {tables["signatures"].get(",".join(symbol.parameters))}
         return tuple(sorted(role for role in roles if role))

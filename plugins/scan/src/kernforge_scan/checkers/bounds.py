@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from kernforge.records import Confidence
 from kernforge_scan.checker import Access, Checker
+from kernforge_scan.checkers import doubt
 from kernforge_scan.engine import memory, reasoning
 from kernforge_scan.engine.terms import (
     FREE,
@@ -49,6 +51,8 @@ class Bounds(Checker):
     def _check(self, access: Access, offset: Value, region: Region) -> bool:
         path, terms = self.path, self.path.terms
         end = terms.arithmetic("+", offset, access.size)
+        if region.size == 0 or flags_of(region.size) & STORED:
+            return False
         if flags_of(end) & STORED and not (access.write and isinstance(region.size, int)):
             return False
         if region.kind == "request" and path.request.is_sized() is False:
@@ -89,7 +93,7 @@ class Bounds(Checker):
         if not all(reasoning.is_bounded(known, s) for s in symbols_in(end) if s.flags & FREE):
             return False
         promised = [each for each in symbols_in(region.size) if each.flags & FREE]
-        related = set(symbols_in(*(test for test in known if test.op == "<"), end))
+        related = set(symbols_in(end, *(reasoning.connected(known, [end]) if promised else ())))
         return all(each in related or known.get(each, (0,))[0] > 1 for each in promised)
 
     def _limits(self, access: Access, offset: Value, region: Region) -> list[Value]:
@@ -138,7 +142,7 @@ class Bounds(Checker):
             allocated = wrapped in reasoning.overflows_in(limit)
             slug = "integer-overflow-allocation" if allocated else "integer-overflow-check"
         flags = 0
-        for each in conditions:
+        for each in (*conditions, *reasoning.connected(path.state.known, conditions)):
             flags |= flags_of(each)
         from_request = region.kind == "request" and flags_of(limit) & INHERITED
         return path.report(
@@ -148,9 +152,14 @@ class Bounds(Checker):
             about=[access.base],
             when=conditions,
             last=f"{access.routine or 'this'} {verb}s {_amount(access)} at `{access.text}`",
-            confidence="high" if flags & UNTRUSTED and not flags & STORED else "medium",
+            confidence=self._confidence(flags),
             needs=["ioctl"] if from_request else [],
         )
+
+    def _confidence(self, flags: int) -> Confidence:
+        if flags & UNTRUSTED:
+            return "medium" if flags & STORED else "high"
+        return "medium" if flags or doubt.guesses(self.path.state, None) < 2 else "low"
 
     def _needed_overflow(self, conditions: list[Value]) -> Term | None:
         """The overflow without which the conditions cannot hold, if there is one."""

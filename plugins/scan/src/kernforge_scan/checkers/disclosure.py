@@ -146,7 +146,12 @@ class Disclosure(Checker):
                 isinstance(k, int) and k >= INEXACT for k in path.state.memory[buffer].cells
             )
             beyond = gaps and path.terms.compare("<", request.part("input_length"), gaps[-1][1])
-            if gaps and not inexact and reasoning.possible(path.state.known, [beyond]):
+            if (
+                gaps
+                and gaps[0][0]
+                and not inexact
+                and reasoning.possible(path.state.known, [beyond])
+            ):
                 message = f"the reply of {length:,} bytes has {_count(gaps)} that nothing has set"
                 message += f" (the first at offset {gaps[0][0]})"
                 last = "the I/O manager copies them to the caller"

@@ -186,7 +186,10 @@ class Lifetimes(Checker):
     def _misused(self, symbol: Term, slug: str, message: str, subject: str) -> None:
         path = self.path
         since = path.state.marks.get(("released", symbol))
-        unsure = doubt.contradicts_itself(path.state) or _is_from_a_loop(path.state, since)
+        unsure = doubt.contradicts_itself(path.state)
+        unsure |= symbol.parent is not None and _has_looped(path.state, since)
+        if self._resource(path.state.facts[symbol].kind).counted:  # there may be more references
+            unsure |= doubt.guesses(path.state, path.state.marks.get(("acquired", symbol))) > 1
         confidence: Confidence = (
             "low" if unsure else "high" if doubt.guesses(path.state, since) < 2 else "medium"
         )
@@ -249,6 +252,18 @@ class Lifetimes(Checker):
                 stored = (each for base in outer for each in memory.values_in(state.memory[base]))
                 if symbol not in self._reachable(value) and symbol not in symbols_in(*stored):
                     del state.facts[symbol]
+            elif (
+                "releases" in callee.notes
+                and state.facts[symbol].stage == "held"
+                and self._declined(symbol)
+            ):
+                del state.facts[symbol]
+
+    def _declined(self, symbol: Term) -> bool:
+        """Whether a callee that can release it did not, for a reason inside the object itself."""
+        frame = self.path.frame
+        turns = (each for each in doubt.turns_since(self.path.state, None) if each.frame is frame)
+        return any(each.parent is symbol for turn in turns for each in symbols_in(turn.about[0]))
 
     def _reachable(self, value: Value | None) -> set[Term]:
         found: set[Term] = set()
@@ -320,8 +335,9 @@ class Lifetimes(Checker):
             break
 
 
-def _is_from_a_loop(state: State, since: Event | None) -> bool:
-    """Whether a test ran again since the release: a list walk may only seem to meet a node twice."""
-    turns = [(turn.frame, turn.line, turn.text) for turn in doubt.turns_since(state, None)]
-    later = len(doubt.turns_since(state, since))
-    return not set(turns[:later]).isdisjoint(turns[later:])
+def _has_looped(state: State, since: Event | None) -> bool:
+    """After a further lap, a list walk may only seem to meet the same node again."""
+    event = state.history
+    while event is not None and event is not since and event.kind != "repeat":
+        event = event.before
+    return event is not since

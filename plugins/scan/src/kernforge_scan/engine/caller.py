@@ -14,7 +14,7 @@ from kernforge_scan.engine.reasoning import is_vetted
 from kernforge_scan.engine.routines import Routines, literal
 from kernforge_scan.engine.state import State
 from kernforge_scan.engine.summaries import Summary
-from kernforge_scan.engine.terms import UNTRUSTED, Term, Value, flags_of
+from kernforge_scan.engine.terms import UNINITIALIZED, UNTRUSTED, Term, Value, flags_of
 from kernforge_scan.models import Effect, Model
 from kernforge_scan.reports import Report
 from kernforge_source import ir
@@ -70,6 +70,8 @@ class Caller(Routines):
             and any(_is_format(each.value) for each in operands)
         ):
             model = _PRINTING  # WPP's trace macros are generated at build time
+        if model is None and not call.contract:
+            operands = self._set_by_macro(call, operands)
         if model is not _PRINTING and not (model and model.effects[:1] == _PRINTING.effects):
             self._pass(call, operands)
         self.announce("on_call", call, operands, False)
@@ -79,6 +81,18 @@ class Caller(Routines):
             self._apply_unknown(call, operands)
         self.state.variables[call.result] = self._result_of_unknown(call, operands)
         return [self.state]
+
+    def _set_by_macro(self, call: ir.Call, operands: list[Operand]) -> list[Operand]:
+        """What we do not know may be a macro, such as va_start, that sets a variable it is given."""
+        for number, (expression, text, _) in enumerate(call.arguments):
+            while isinstance(expression, ir.Cast):
+                expression = expression.operand
+            if flags_of(operands[number].value) & UNINITIALIZED and isinstance(
+                expression, ir.Local
+            ):
+                self.state.variables[expression.slot] = value = self.fresh(text)
+                operands[number] = Operand(value, text)
+        return operands
 
     def _pass(self, call: ir.Call, operands: Sequence[Operand]) -> None:
         for operand in operands:
@@ -145,7 +159,7 @@ class Caller(Routines):
         untrusted = any(self._carries_untrusted(each.value) for each in operands)
         doubtful = False
         if callee.pending and not untrusted and self._passes_request(operands):
-            doubtful = not all([self._try_to_adopt(report, call) for report in callee.pending])
+            doubtful = False in [self._try_to_adopt(report, call) for report in callee.pending]
         elif callee.pending:
             doubtful = untrusted or any("arguments" in report.needs for report in callee.pending)
         spent = self.summary.steps + callee.steps

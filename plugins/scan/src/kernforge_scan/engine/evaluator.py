@@ -377,8 +377,13 @@ class Evaluator(Machine):
                 for inner in memory.values_in(state.memory.get(symbol, EMPTY)):
                     self.escape(inner)
 
-    def forget(self, target: Operand, *, deep: bool, depth: int = 0) -> None:
-        """Unseen code may have written what `target` points to; if `deep`, also beyond that."""
+    def forget(
+        self, target: Operand, *, deep: bool, descriptor: bool = False, depth: int = 0
+    ) -> None:
+        """Unseen code may have written what `target` points to; if `deep`, also beyond that.
+
+        A `descriptor`, such as a UNICODE_STRING, still points to its buffer afterwards.
+        """
         base, offset = self.terms.split(target.value)
         if (
             base is None
@@ -399,5 +404,21 @@ class Evaluator(Machine):
                     self.forget(Operand(value, ""), deep=True, depth=depth + 1)
             if base.parameter >= 0 and not target.extent:
                 self.summary.writes_deep.add(base.parameter)
-        if not is_user_pointer(base):
-            self.fill(target, None, Span(0, 0, "fresh"))
+        if is_user_pointer(base):
+            return
+        before = self.state.memory.get(base, EMPTY).cells
+        self.fill(target, None, Span(0, 0, "fresh"))
+        after = self.state.memory[base].cells
+        for place, (size, value) in before.items() if len(before) != len(after) else ():
+            if size == 8 and place not in after and isinstance(value, Term):
+                if (
+                    descriptor
+                    and not isinstance(place, Term)
+                    and (value.region or value.op == "at")
+                ):
+                    self.forget(Operand(value, ""), deep=False, depth=1)
+                    self.state.memory[base] = memory.stored(
+                        self.state.memory[base], place, 8, value
+                    )
+                else:
+                    self.escape(value)

@@ -36,6 +36,9 @@ STATES_IN_ROOT = 10
 STATES_IN_CALLEE = 5
 
 _RESULT = -(1 << 30)  # the key of the return value among a state's variables
+# A loop's laps: its first pass, one that stands for any later pass, a last test to leave it, and
+# a path that this test would not let out.
+_FIRST, _LATER, _LAST, _STUCK = range(4)
 Edges = Iterator[tuple[int, State]]
 
 
@@ -275,6 +278,8 @@ class Explorer(Caller):
                     yield last.target, state
             return
         tick = self._begin(last.line, len(states))
+        if isinstance(last, ir.Loop) and last.edge == "leave":
+            states.sort(key=lambda state: state.variables.get(-1 - last.loop) == _STUCK)
         for state in states:
             self.state, self.tick, self._made = state, tick, 0
             try:
@@ -372,33 +377,37 @@ class Explorer(Caller):
             yield switch.target, state
 
     def _loop(self, loop: ir.Loop) -> Edges:
-        """Lap 0 is the first pass. Lap 1 stands for any later one, and lap 2 only tests to leave."""
         state = self.state
         key, place = -1 - loop.loop, (self.frame.serial, loop.loop)
-        lap = state.variables.get(key, 0)
+        lap = state.variables.get(key, _FIRST)
+        target = loop.target
         if loop.edge == "enter":
-            state.variables[key] = 0
+            state.variables[key] = _FIRST
         elif loop.edge == "repeat":
-            if lap not in (0, 1):
+            if lap not in (_FIRST, _LATER):
                 return
-            state.variables[key] = 1 if lap == 0 else 2
-            for slot, step, limits in loop.counters if lap == 0 else ():
+            self.note("", None, "repeat")
+            state.variables[key] = _LATER if lap == _FIRST else _LAST
+            state.marks["counted", *place] = bool(loop.counters)
+            for slot, step, limits in loop.counters if lap == _FIRST else ():
                 if slot in state.variables:
                     state.variables[slot] = self._any_later(slot, step, limits)
-        elif loop.edge == "body" and lap == 2:
-            # If no path could leave, what ends the loop is out of our sight: go on all the same.
-            if place not in self._left_loops and self._has_test(loop):
-                del state.variables[key]
-                yield loop.loop, state
-            return
-        elif loop.edge == "leave":
-            if lap == 1 and state.marks.get(("counted", *place)):
+        elif loop.edge == "body" and lap == _LAST:
+            if not self._has_test(loop):
                 return
-            self._left_loops.add(place)
+            state.variables[key], target = _STUCK, loop.loop - 1
+        elif loop.edge == "leave":
+            # If no path can leave, what ends the loop is out of our sight: go on all the same.
+            if (
+                place in self._left_loops
+                if lap == _STUCK
+                else lap == _LATER and state.marks["counted", *place]
+            ):
+                return
+            if lap != _STUCK:
+                self._left_loops.add(place)
             state.variables.pop(key, None)
-        if loop.edge == "repeat":
-            state.marks["counted", *place] = bool(loop.counters)
-        yield loop.target, state
+        yield target, state
 
     def _has_test(self, loop: ir.Loop) -> bool:
         leave = self.frame.function.blocks[loop.loop - 1].terminator
@@ -409,12 +418,12 @@ class Explorer(Caller):
         variable = self.frame.function.variables[slot]
         value = self.state.variables[slot]
         if variable.pointer:
-            return self.terms.at(value, self.fresh("the distance walked", (0, INT.range[1])))
+            return self.terms.at(value, self.fresh("a distance", (0, INT.range[1]), FREE | UNKNOWN))
         low, high = self.limits(value)
         exact = abs(step) == 1 and not flags_of(value) & UNKNOWN
         span = (low, limits[1] - 1) if step > 0 else (limits[0], high) if step else limits
         if span[0] > span[1] or (step < 0 and isinstance(value, Term)):
             exact, span = False, limits
         return self.terms.symbol(
-            (self.tick, slot, span, exact), variable.name, span, FREE if exact else UNKNOWN
+            (self.tick, slot, span, exact), variable.name, span, FREE if exact else FREE | UNKNOWN
         )

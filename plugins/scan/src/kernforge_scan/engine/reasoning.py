@@ -77,9 +77,9 @@ def can_exceed(terms: Terms, known: Constraints, amount: Value, limit: Value) ->
     goals = [goal]
     pushed: set[tuple[Term, int]] = set()
     for symbol, direction in _directions(factors):
-        if symbol.flags & (UNTRUSTED | FREE):
+        if symbol.flags & (UNTRUSTED | FREE) and not symbol.flags & UNKNOWN:
             pushed.add((symbol, direction))
-        elif direction == _DOWN:
+        elif direction == _DOWN or symbol.flags & FREE:
             return None  # an unknown size is assumed to be enough
         else:
             goals.append(terms.compare("==", symbol, limits(known, symbol)[0]))
@@ -116,7 +116,9 @@ def _held_by_unknown(known: Constraints, pushed: set[tuple[Term, int]]) -> bool:
     while touched := [guard for guard in guards if not guard.isdisjoint(pushed)]:
         guards = [guard for guard in guards if guard.isdisjoint(pushed)]
         for symbol, direction in {move for guard in touched for move in guard} - pushed:
-            if not symbol.flags & (UNTRUSTED | FREE):
+            if not symbol.flags & UNTRUSTED and (
+                symbol.flags != FREE or symbol.source != "parameter"
+            ):
                 return True
             pushed.add((symbol, -direction))  # it must give way
     return False

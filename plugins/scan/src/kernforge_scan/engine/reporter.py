@@ -168,7 +168,7 @@ class Reporter:
     def _confidence(self, confidence: Confidence, needs: set[str]) -> Confidence:
         """A function that is called through a table may have had its lengths checked there."""
         root = self._path.root
-        if not needs or root.roles or root.has_callers:
+        if needs <= {"mode"} or root.roles or root.has_callers:
             return confidence
         unseen = root.registered or ("ioctl" in needs and not self._path.request.is_sized())
         return "low" if unseen or confidence == "low" else "medium"

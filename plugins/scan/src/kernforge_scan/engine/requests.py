@@ -82,7 +82,6 @@ class Request:
                 term = terms.object(
                     name, Region("request", label, self.part(size), contents, held, name)
                 )
-                term.low = 0 if readable else term.low  # with no bytes there is no buffer
             term.source = name
             self.parts[name] = term
         return self.parts[name]

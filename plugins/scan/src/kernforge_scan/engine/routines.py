@@ -80,7 +80,7 @@ class Routines(Evaluator):
         if not any(effect.name in ("pure", "prints") for effect in model.effects):
             for number, operand in enumerate(operands):
                 if number not in model.mentioned and self._may_be_output(operand):
-                    self.forget(operand, deep=False)
+                    self.forget(operand, deep=False, descriptor=operand.extent != 8)
         try:
             for effect in model.effects:
                 self._apply(effect)
@@ -216,7 +216,15 @@ class Routines(Evaluator):
         self.forget(member._replace(extent=member.extent or 16), deep=False)
 
     def effect_counts(self, counter: Operand) -> None:
+        """An object with a counter in it may be reference-counted, which we do not track."""
+        self.escape(counter.value)
         self.forget(counter._replace(extent=counter.extent or 4), deep=False)
+
+    def effect_unlinks(self, entry: Operand) -> None:
+        """Whatever led to a list entry no longer does."""
+        base = self.terms.split(entry.value)[0]
+        if base is not None and base.parent is not None:
+            self.forget(Operand(self.terms.at(base.parent, base.offset), "", 8), deep=False)
 
     def effect_gives_nonzero(self, into: Operand) -> None:
         self.give(into, self.fresh(into.text.lstrip("&"), ADDRESSES))

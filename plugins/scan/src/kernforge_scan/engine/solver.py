@@ -1,7 +1,8 @@
 """Asks z3 whether constraints can hold together, and for the smallest values that satisfy them.
 
-Each term becomes a signed bit-vector just wide enough for its range, so nothing wraps but `wrap`.
-z3 gets a budget of steps, not seconds, so the answer is the same on every machine.
+Terms are whole numbers to z3 too, which decides chains of comparisons far faster than bit-vectors
+do. A bit operation with a constant is spelled with `mod`; one between two symbols is any number
+in its range. z3 gets a budget of steps, not seconds, so the answer is the same on every machine.
 """
 
 from __future__ import annotations
@@ -13,92 +14,94 @@ from collections.abc import Callable, Sequence
 from kernforge_scan.engine.constraints import Constraints
 from kernforge_scan.engine.terms import Term, Value, limits_of
 
-_STEPS = 400_000
-_OPERATORS = {
-    "+": "bvadd",
-    "at": "bvadd",
-    "-": "bvsub",
-    "*": "bvmul",
-    "/": "bvsdiv",
-    "%": "bvsrem",
-    "&": "bvand",
-    "|": "bvor",
-    "^": "bvxor",
-    "<<": "bvshl",
-    ">>": "bvashr",
-}
-_NUMBER = re.compile(r"#([xb])(\w+)")
+_STEPS = 60_000
+_NUMBER = re.compile(r"(-?)\s*(\d+)\)+$")
 
 
-def _width(value: Value) -> int:
-    low, high = limits_of(value)
-    return max(high.bit_length(), (low + 1).bit_length() if low < 0 else 0) + 1
+def _number(value: int) -> str:
+    return str(value) if value >= 0 else f"(- {-value})"
+
+
+def _masked(name: str, mask: int) -> str:
+    """`name & mask`, as a sum over the mask's runs of ones."""
+    if mask < 0:
+        return f"(- {name} {_masked(name, ~mask)})"
+    runs = (run.span() for run in re.finditer("1+", f"{mask:b}"[::-1]))
+    parts = [f"(- (mod {name} {1 << end}) (mod {name} {1 << start}))" for start, end in runs]
+    return f"(+ 0 {' '.join(parts)})"
 
 
 class _Script:
-    def __init__(self) -> None:
+    def __init__(self, known: Constraints, goals: Sequence[Value]) -> None:
         self.lines: list[str] = []
-        self.numbers: dict[Term, int] = {}
+        self._names: dict[Term, str] = {}
+        for term, entry in known.items():
+            self._restrict(self.name(term), *entry)
+        for goal in goals:
+            self.lines.append(f"(assert (distinct {self.name(goal)} 0))")
 
-    def at_width(self, value: Value, width: int) -> str:
+    def name(self, value: Value) -> str:
         if not isinstance(value, Term):
-            return f"(_ bv{value % (1 << width)} {width})"
-        name, own = self._name(value), _width(value)
-        if own > width:
-            return f"((_ extract {width - 1} 0) {name})"
-        return name if own == width else f"((_ sign_extend {width - own}) {name})"
+            return _number(value)
+        if value not in self._names:
+            body = self._body(value) if value.args else None
+            name = self._names[value] = f"t{len(self._names)}"
+            if body:
+                self.lines.append(f"(define-fun {name} () Int {body})")
+            else:
+                self.lines.append(f"(declare-fun {name} () Int)")
+                self._restrict(name, value.low, value.high)
+        return self._names[value]
 
-    def _name(self, term: Term) -> str:
-        if term not in self.numbers:
-            body = self._body(term) if term.args else None
-            self.numbers[term] = len(self.numbers)
-            head = f"t{self.numbers[term]} () (_ BitVec {_width(term)})"
-            self.lines.append(f"(define-fun {head} {body})" if body else f"(declare-fun {head})")
-            if not body:
-                self.restrict(term, term.low, term.high)
-        return f"t{self.numbers[term]}"
+    def _body(self, term: Term) -> str | None:
+        op, left, right = term.op, self.name(term.args[0]), term.args[-1]
+        if op == "wrap":
+            return self._wrapped(term, left)
+        if op == "not":
+            return f"(ite (= {left} 0) 1 0)"
+        if op in ("<", "=="):
+            return f"(ite ({op[0]} {left} {self.name(right)}) 1 0)"
+        if op in ("+", "-", "*", "at"):
+            return f"({op.replace('at', '+')} {left} {self.name(right)})"
+        if isinstance(right, Term):
+            return None
+        if op in ("&", "|", "^"):
+            shared = _masked(left, right)
+            return (
+                shared
+                if op == "&"
+                else f"(- (+ {left} {_number(right)}) (* {1 + (op == '^')} {shared}))"
+            )
+        if op == ">>":
+            return f"(div {left} {1 << (right & 63)})"
+        if op in ("/", "%") and right > 0 and limits_of(term.args[0])[0] >= 0:
+            return f"({'div' if op == '/' else 'mod'} {left} {right})"
+        return None
 
-    def _body(self, term: Term) -> str:
-        own = _width(term)
-        if term.op == "wrap":
-            bits = (term.high - term.low).bit_length()
-            inner = self.at_width(term.args[0], bits)
-            return inner if term.low < 0 else f"((_ zero_extend {own - bits}) {inner})"
-        width = max(own, *map(_width, term.args))
-        operands = " ".join(self.at_width(each, width) for each in term.args)
-        if term.op in _OPERATORS:
-            return f"((_ extract {own - 1} 0) ({_OPERATORS[term.op]} {operands}))"
-        if term.op == "not":
-            operands += f" (_ bv0 {width})"
-        return f"(ite ({'bvslt' if term.op == '<' else '='} {operands}) #b01 #b00)"
+    @staticmethod
+    def _wrapped(term: Term, exact: str) -> str:
+        low, high = limits_of(term.args[0])
+        span = term.high - term.low + 1
+        least, most = _number(term.low), _number(term.high)
+        if term.low - span <= low and high <= term.high + span:  # it wraps at most once
+            above = f"(ite (> {exact} {most}) (- {exact} {span}) {exact})"
+            return f"(ite (< {exact} {least}) (+ {exact} {span}) {above})"
+        return f"(+ (mod (- {exact} {least}) {span}) {least})"
 
-    def restrict(self, term: Term, low: int, high: int, excluded: Sequence[int] = ()) -> None:
-        width = _width(term)
-        name = self.at_width(term, width)
-        tests = [f"(bvsle {self.at_width(low, width)} {name})"]
-        tests.append(f"(bvsle {name} {self.at_width(high, width)})")
-        tests += [f"(distinct {name} {self.at_width(each, width)})" for each in excluded]
-        self.lines.append(f"(assert (and {' '.join(tests)}))")
-
-
-def _script(known: Constraints, goals: Sequence[Value]) -> _Script:
-    script = _Script()
-    for term, entry in known.items():
-        script.restrict(term, *entry)
-    for goal in goals:
-        script.lines.append(f"(assert (distinct {script.at_width(goal, 2)} #b00))")
-    return script
+    def _restrict(self, name: str, low: int, high: int, excluded: Sequence[int] = ()) -> None:
+        holes = "".join(f" (distinct {name} {_number(each)})" for each in excluded)
+        self.lines.append(f"(assert (and (<= {_number(low)} {name} {_number(high)}){holes}))")
 
 
 def satisfiable(known: Constraints, goals: Sequence[Value] = ()) -> bool | None:
     """Each goal is a comparison that must hold too. None if z3 runs out of steps."""
-    return _check("".join(_script(known, goals).lines))
+    return _check("".join(_Script(known, goals).lines))
 
 
 @functools.lru_cache(maxsize=4096)
 def _check(script: str) -> bool | None:
-    answer = _run(f"(push){script}(check-sat)")
-    _run("(pop)")
+    answer = _send(f"(push){script}(check-sat)")
+    _send("(pop)")
     return {"sat": True, "unsat": False}.get(answer)
 
 
@@ -107,42 +110,40 @@ def witness(known: Constraints, goals: Sequence[Value], wanted: Sequence[Term]) 
 
     That makes them easy to read, and the same whichever model z3 happens to find first.
     """
-    script = _script(known, goals)
-    names = [script.at_width(term, _width(term)) for term in wanted]
-    values: dict[Term, int] = {}
-    if _run(f"(push){''.join(script.lines)}(check-sat)") == "sat":
-        for term, name in zip(wanted, names, strict=True):
-            values[term] = _nearest_zero(script, term, name)
-            _run(f"(assert (= {name} {script.at_width(values[term], _width(term))}))")
-    _run("(pop)")
+    script = _Script(known, goals)
+    names = tuple(script.name(term) for term in wanted)
+    return dict(zip(wanted, _smallest("".join(script.lines), names), strict=False))
+
+
+@functools.lru_cache(maxsize=1024)
+def _smallest(script: str, names: tuple[str, ...]) -> list[int]:
+    values: list[int] = []
+    _send(f"(push){script}")
+    for name in names:
+        best = _value_within(name, f"(>= {name} 0)")
+        best = _value_within(name, "true") if best is None else best
+        if best is None:
+            break
+        sign, low, high = -1 if best < 0 else 1, 0, abs(best)
+        tries = 0
+        while low < high:
+            # Most answers are tiny, or are the very bound that z3 found.
+            middle = (0, high - 1)[tries] if tries < 2 else min((low + high) // 2, 64 * low)
+            nearer = _value_within(name, f"(<= {low} (* {_number(sign)} {name}) {middle})")
+            low, high = (middle + 1, high) if nearer is None else (low, abs(nearer))
+            tries += 1
+        values.append(sign * high)
+        _send(f"(assert (= {name} {_number(values[-1])}))")
+    _send("(pop)")
     return values
 
 
-def _nearest_zero(script: _Script, term: Term, name: str) -> int:
-    width = _width(term)
-
-    def within(low: int, high: int) -> int | None:
-        tests = f"(bvsle {script.at_width(low, width)} {name}) (bvsle {name} {script.at_width(high, width)})"
-        found = None
-        if _run(f"(push)(assert (and {tests}))(check-sat)") == "sat":
-            base, digits = _NUMBER.findall(_run(f"(get-value ({name}))"))[0]
-            found = _signed(int(digits, 16 if base == "x" else 2), width)
-        _run("(pop)")
-        return found
-
-    sign, best = 1, within(0, term.high) if term.high >= 0 else None
-    if best is None:
-        sign, best = -1, within(term.low, -1) or term.low
-    low, high = 0, sign * best
-    while low < high:
-        middle = min((low + high) // 2, 16 * low)  # most answers are small
-        nearer = within(*sorted((sign * low, sign * middle)))
-        low, high = (middle + 1, high) if nearer is None else (low, sign * nearer)
-    return sign * high
-
-
-def _signed(value: int, width: int) -> int:
-    return value - (1 << width) if value >> (width - 1) else value
+def _value_within(name: str, condition: str) -> int | None:
+    found = None
+    if _send(f"(push)(assert {condition})(check-sat)") == "sat":
+        found = _NUMBER.search(_send(f"(get-value ({name}))").partition(" ")[2])
+    _send("(pop)")
+    return int(found[1] + found[2]) if found else None
 
 
 @functools.cache
@@ -157,9 +158,10 @@ def _session() -> Callable[[str], str]:
         except z3.Z3Exception:
             return "unknown"
 
-    send(f"(set-option :rlimit {_STEPS})")
+    # The older arithmetic solver gives up quickly on products, where the newer can run for minutes.
+    send(f"(set-option :rlimit {_STEPS})(set-option :smt.arith.solver 2)")
     return send
 
 
-def _run(commands: str) -> str:
+def _send(commands: str) -> str:
     return _session()(commands)

@@ -22,7 +22,9 @@ MAX_NESTING = 250
 _ZERO, _ONE = Value(0, INT), Value(1, INT)
 _WRAPPERS = ("parenthesized_expression", "extension_expression")
 _WORD_OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "bitand": "&", "bitor": "|"}
-_REDUNDANT = re.compile(r"(?<![\w)\]])\(([\w.>-]+)\)|(?<=\()const |(?<=[(!]) | (?=[),]|->|\.\w)")
+_REDUNDANT = re.compile(
+    r"(?<![\w)\]])(?<!\w )\(([\w.>-]+)\)|(?<=\()const |(?<=[(!]) | (?=[),]|->|\.\w)"
+)
 
 
 def source_text(node: Node) -> str:
