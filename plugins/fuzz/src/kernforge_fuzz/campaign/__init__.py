@@ -1,0 +1,1 @@
+"""`fuzz-campaign`: many targets, their findings over time, and results from other tools."""

@@ -1,0 +1,1 @@
+"""Builds the driver for this machine, against the shim, and runs it."""

@@ -1,0 +1,108 @@
+"""The first inputs: the solver's counterexamples, then plain calls and sequences of them."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice, permutations
+
+from kernforge_fuzz import inputs, surface
+from kernforge_fuzz.harness import number_size
+from kernforge_fuzz.inputs import Call
+from kernforge_fuzz.model import ControlCode
+from kernforge_fuzz.targets import Target, closure
+from kernforge_scan.reports import Report
+from kernforge_source import ir
+
+MAX_SEQUENCES = 24
+MAX_WORDS = 400
+_MAX_SEEDED_CODES = 64
+_ROOMY = 256
+_KERNEL_POINTERS = {"user_input": 0x04, "user_output": 0x40}
+_USER_POINTER = struct.pack("<Q", inputs.SPARE_USER_ADDRESS)
+
+
+def solved_call(target: Target, report: Report, codes: Sequence[ControlCode]) -> Call:
+    """The call that a counterexample describes. What the solver left open is made harmless."""
+    values = {each.source: each.value & 0xFFFFFFFF for each in report.inputs if each.offset < 0}
+    fields = [
+        (e.offset, e.size or 4, e.value)
+        for e in report.inputs
+        if 0 <= e.offset < inputs.MAX_DATA - 8
+    ]
+    if target.kind == "direct" and (entry := target.functions.get(target.chain[0])):
+        given = {each.name: each.value for each in report.inputs if each.source == "parameter"}
+        numbers = [each for each in entry.variables[: entry.parameters] if not each.pointer]
+        starts = accumulate(map(number_size, numbers), initial=0)
+        fields += [
+            (at, number_size(p), given[p.name])
+            for at, p in zip(starts, numbers, strict=False)
+            if p.name in given
+        ]
+    data = bytearray(max((offset + size for offset, size, _ in fields), default=0))
+    for offset, size, value in fields:
+        data[offset : offset + size] = (value % (1 << 8 * size)).to_bytes(size, "little")
+    roomy = values.get("length", max(_ROOMY, len(data)))
+    unprobed = report.bug_class == "missing-probe" or "probe" in report.slug
+    return Call(
+        values.get("code", codes[0].code if codes else 0),
+        values.get("input_length", roomy),
+        values.get("output_length", roomy),
+        values.get("major", surface.majors(target)[0]) & 0xFF,
+        pointers=sum(
+            bits for part, bits in _KERNEL_POINTERS.items() if unprobed and part in values
+        ),
+        race=int("fetch" in report.slug),
+        failure=int(any(each.name.endswith("()") for each in report.inputs)),
+        data=bytes(data),
+    )
+
+
+def plain_calls(target: Target, codes: Sequence[ControlCode]) -> Iterator[Call]:
+    wanted = [each.code for each in codes if each.reaches_target][:_MAX_SEEDED_CODES]
+    for major in surface.majors(target):
+        for code in wanted if wanted and major in (13, inputs.DEVICE_CONTROL) else [0]:
+            yield Call(code, 0, 0, major)
+            yield Call(code, _ROOMY, _ROOMY, major)
+            yield Call(code, _ROOMY, _ROOMY, major, data=_USER_POINTER)
+            yield Call(code, _ROOMY, _ROOMY, major, data=_USER_POINTER * 8)
+
+
+def sequences(target: Target, codes: Sequence[ControlCode]) -> Iterator[list[ControlCode]]:
+    """Orders of control codes that end at the target. Codes that share its variables come first."""
+    program = target.program
+    shared = {each.name for each in target.expressions(ir.Global, target.below)}
+
+    def shares_state(code: ControlCode) -> bool:
+        handlers = closure(program, (n for name in code.handlers for n in program.named(name)))
+        return any(each.name in shared for each in target.expressions(ir.Global, handlers))
+
+    near = [code for code in codes if shares_state(code)][:4] or list(codes[:4])
+    orders = (
+        [*before, last]
+        for length in (1, 2)
+        for last in codes
+        if last.reaches_target
+        for before in permutations(near, length)
+    )
+    return islice(orders, MAX_SEQUENCES)
+
+
+def sequence_calls(order: Sequence[ControlCode]) -> list[Call]:
+    return [Call(code.code, _ROOMY, _ROOMY) for code in order]
+
+
+def dictionary(target: Target) -> str:
+    """libFuzzer's format: the constants and strings that the code compares its input with."""
+    words = {_USER_POINTER, struct.pack("<Q", inputs.KERNEL_ADDRESS)}
+    for test in target.expressions(ir.Compare):
+        for side in (test.left, test.right):
+            if isinstance(side, int) and abs(side) > 0xFF:
+                size = 4 if -(1 << 31) <= side < 1 << 32 else 8
+                words.add((side % (1 << 8 * size)).to_bytes(size, "little"))
+    for string in target.expressions(ir.String, target.below):
+        if 0 < len(string.text) <= 24 and "%" not in string.text and "\\n" not in string.text:
+            wide = string.size >= 2 * len(string.text)
+            words.add(string.text.encode("utf-16-le" if wide else "utf-8", "replace")[:60])
+    escaped = ("".join(f"\\x{byte:02x}" for byte in word) for word in sorted(words)[:MAX_WORDS])
+    return "".join(f'"{word}"\n' for word in escaped)

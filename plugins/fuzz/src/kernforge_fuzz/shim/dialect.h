@@ -1,0 +1,193 @@
+/* Read after the source plugin's kernel headers: what they leave out or blank, because only a compiler needs it. */
+#undef ALLOC_PRAGMA
+#undef ALLOC_DATA_PRAGMA
+#ifdef __cplusplus
+#define NULL 0
+#define EXTERN_C extern "C"
+#define EXTERN_C_START extern "C" {
+#define EXTERN_C_END }
+#define WDF_EXTERN_C_START extern "C" {
+#define WDF_EXTERN_C_END }
+#define FORCEINLINE inline
+#else
+#define EXTERN_C extern
+#define inline __inline__
+#define bool _Bool
+#define true 1
+#define false 0
+#endif
+#define DECLSPEC_SELECTANY __declspec(selectany)
+#define __noop(...) ((void)0)
+#define __annotation(...) ((void)0)
+#define __debugbreak() ((void)0)
+#define FIELD_OFFSET(type, field) ((LONG)__builtin_offsetof(type, field))
+#define UFIELD_OFFSET(type, field) ((ULONG)__builtin_offsetof(type, field))
+#define offsetof(type, field) __builtin_offsetof(type, field)
+#define DEFINE_GUID(name, a, b, c, ...) static const GUID name = { a, b, c, { __VA_ARGS__ } }
+#define DEFINE_DEVPROPKEY(name, a, b, c, ...) static const DEVPROPKEY name = { { a, b, c } }
+#define IsEqualGUID(a, b) RtlEqualMemory(a, b, sizeof(GUID))
+#define va_list __builtin_va_list
+#define va_start __builtin_va_start
+#define va_arg __builtin_va_arg
+#define va_end __builtin_va_end
+#define NT_SUCCESS(status) ((NTSTATUS)(status) >= 0)
+#define ALL_PROCESSOR_GROUPS 0xFFFF
+#define DPFLTR_IHVDRIVER_ID 77
+#define DPFLTR_DEFAULT_ID 101
+#define TRACE_LEVEL_NONE 0
+#define TRACE_LEVEL_CRITICAL 1
+#define TRACE_LEVEL_FATAL 1
+#define TRACE_LEVEL_ERROR 2
+#define TRACE_LEVEL_WARNING 3
+#define TRACE_LEVEL_INFORMATION 4
+#define TRACE_LEVEL_VERBOSE 5
+#define DrvRtPoolNxOptIn 1
+#define NULL_CONTEXT NULL
+#define STATUS_FLT_INVALID_NAME_REQUEST ((NTSTATUS)0xC01C0005)
+#define FLT_VARIABLE_SIZED_CONTEXTS ((SIZE_T)-1)
+
+/* A release build: assertions are not evaluated. */
+#define ASSERT(...) ((void)0)
+#define ASSERTMSG(...) ((void)0)
+#define NT_ASSERT(...) ((void)0)
+#define NT_ASSERTMSG(...) ((void)0)
+#define NT_ASSERTMSGW(...) ((void)0)
+#define NT_ANALYSIS_ASSUME(...) ((void)0)
+#define FLT_ASSERT(...) ((void)0)
+#define FLT_ASSERTMSG(...) ((void)0)
+#define WDFVERIFY(...) ((void)0)
+#define assert(...) ((void)0)
+#define KdPrint(...) ((void)0)
+#define KdPrintEx(...) ((void)0)
+#define KdBreakPoint() ((void)0)
+#define TraceLoggingWrite(...) ((void)0)
+#define WPP_INIT_TRACING(...) ((void)0)
+#define WPP_CLEANUP(...) ((void)0)
+#define PAGED_CODE() kf_paged_code();
+#define PAGED_CODE_LOCKED() ((void)0);
+
+#define GetExceptionCode() ((ULONG)kf_exception_code)
+#define AbnormalTermination() (kf_abnormal)
+#define NtCurrentProcess() ((HANDLE)(LONG_PTR)-1)
+#define ZwCurrentProcess() ((HANDLE)(LONG_PTR)-1)
+#define NtCurrentThread() ((HANDLE)(LONG_PTR)-2)
+
+/* The C library's versions know neither user space nor 16-bit characters. */
+#define memcpy RtlCopyMemory
+#define memmove RtlCopyMemory
+#define memset(target, value, size) RtlFillMemory(target, size, value)
+#define memcmp kf_memcmp
+#define strlen kf_strlen
+#define strnlen kf_strnlen
+#define strcpy kf_strcpy
+#define strcmp(a, b) kf_strncmp(a, b, MAXSIZE_T)
+#define strncmp kf_strncmp
+#define RtlMoveMemory RtlCopyMemory
+#define RtlCopyBytes RtlCopyMemory
+#define RtlCopyVolatileMemory RtlCopyMemory
+#define RtlZeroMemory(target, size) RtlFillMemory(target, size, 0)
+#define RtlSecureZeroMemory RtlZeroMemory
+#define RtlEqualMemory(a, b, size) (!kf_memcmp(a, b, size))
+#define NdisMoveMemory RtlCopyMemory
+#define NdisZeroMemory RtlZeroMemory
+#define NdisFillMemory RtlFillMemory
+#define NdisEqualMemory RtlEqualMemory
+#define RtlUshortByteSwap __builtin_bswap16
+#define RtlUlongByteSwap __builtin_bswap32
+#define RtlUlonglongByteSwap __builtin_bswap64
+
+/* One thread runs, so plain operations are atomic. */
+#define InterlockedIncrement(p) (++*(p))
+#define InterlockedDecrement(p) (--*(p))
+#define InterlockedAdd(p, value) (*(p) += (value))
+#define InterlockedExchangeAdd(p, value) __sync_fetch_and_add(p, value)
+#define InterlockedOr(p, value) __sync_fetch_and_or(p, value)
+#define InterlockedAnd(p, value) __sync_fetch_and_and(p, value)
+#define InterlockedExchange(p, value) ({ __typeof__(*(p) + 0) kf_old = *(p); *(p) = (value); kf_old; })
+#define InterlockedCompareExchange(p, value, expected) \
+    ({ __typeof__(*(p) + 0) kf_old = *(p); if (kf_old == (expected)) *(p) = (value); kf_old; })
+#define InterlockedExchangePointer(p, value) ({ PVOID kf_old = *(PVOID *)(p); *(PVOID *)(p) = (value); kf_old; })
+#define InterlockedCompareExchangePointer(p, value, expected) \
+    ({ PVOID kf_old = *(PVOID *)(p); if (kf_old == (expected)) *(PVOID *)(p) = (value); kf_old; })
+#define InterlockedIncrement64 InterlockedIncrement
+#define InterlockedDecrement64 InterlockedDecrement
+#define InterlockedAdd64 InterlockedAdd
+#define InterlockedExchange64 InterlockedExchange
+#define InterlockedExchangeAdd64 InterlockedExchangeAdd
+#define InterlockedCompareExchange64 InterlockedCompareExchange
+#define NdisInterlockedIncrement InterlockedIncrement
+#define NdisInterlockedDecrement InterlockedDecrement
+#define ReadNoFence(p) (*(p))
+#define ReadULongNoFence(p) (*(p))
+#define ReadAcquire(p) (*(p))
+
+#define KF_CHECKED(operation, a, b, result) \
+    (__builtin_##operation##_overflow(a, b, result) ? (*(result) = -1, STATUS_INTEGER_OVERFLOW) : STATUS_SUCCESS)
+#define RtlUShortAdd(a, b, result) KF_CHECKED(add, (USHORT)(a), (USHORT)(b), result)
+#define RtlUShortSub(a, b, result) KF_CHECKED(sub, (USHORT)(a), (USHORT)(b), result)
+#define RtlUShortMult(a, b, result) KF_CHECKED(mul, (USHORT)(a), (USHORT)(b), result)
+#define RtlULongAdd(a, b, result) KF_CHECKED(add, (ULONG)(a), (ULONG)(b), result)
+#define RtlULongSub(a, b, result) KF_CHECKED(sub, (ULONG)(a), (ULONG)(b), result)
+#define RtlULongMult(a, b, result) KF_CHECKED(mul, (ULONG)(a), (ULONG)(b), result)
+#define RtlSizeTAdd(a, b, result) KF_CHECKED(add, (SIZE_T)(a), (SIZE_T)(b), result)
+#define RtlSizeTSub(a, b, result) KF_CHECKED(sub, (SIZE_T)(a), (SIZE_T)(b), result)
+#define RtlSizeTMult(a, b, result) KF_CHECKED(mul, (SIZE_T)(a), (SIZE_T)(b), result)
+#define RtlSizeTToULong(a, result) KF_CHECKED(add, (SIZE_T)(a), 0, result)
+#define RtlULongToUShort(a, result) KF_CHECKED(add, (ULONG)(a), 0, result)
+#define RtlSIZETAdd RtlSizeTAdd
+#define RtlSIZETSub RtlSizeTSub
+#define RtlSIZETMult RtlSizeTMult
+#define RtlULongLongAdd RtlSizeTAdd
+#define RtlULongLongSub RtlSizeTSub
+#define RtlULongLongMult RtlSizeTMult
+#define RtlULongPtrAdd RtlSizeTAdd
+#define RtlULongLongToULong RtlSizeTToULong
+#define RtlUIntAdd RtlULongAdd
+#define RtlUIntMult RtlULongMult
+
+/* KMDF contexts are known by the name of their type. */
+#define WDF_DECLARE_CONTEXT_TYPE_WITH_NAME(type, accessor) \
+    static __inline__ type *accessor(WDFOBJECT handle) { return WdfObjectGetTypedContext(handle, type); }
+#define WDF_DECLARE_CONTEXT_TYPE(type) WDF_DECLARE_CONTEXT_TYPE_WITH_NAME(type, WdfObjectGet_##type)
+#define WdfObjectGetTypedContext(handle, type) ((type *)kf_context(handle, #type, sizeof(type)))
+#define WDF_OBJECT_ATTRIBUTES_SET_CONTEXT_TYPE(attributes, type) kf_set_context_type(attributes, #type, sizeof(type))
+#define WDF_OBJECT_ATTRIBUTES_INIT_CONTEXT_TYPE(attributes, type) \
+    (WDF_OBJECT_ATTRIBUTES_INIT(attributes), WDF_OBJECT_ATTRIBUTES_SET_CONTEXT_TYPE(attributes, type))
+#define WDF_REL_TIMEOUT_IN_US(time) (-10LL * (time))
+#define WDF_REL_TIMEOUT_IN_MS(time) (-10000LL * (time))
+#define WDF_REL_TIMEOUT_IN_SEC(time) (-10000000LL * (time))
+#define WdfDriverInitNonPnpDriver 1
+
+typedef struct _WDF_PNPPOWER_EVENT_CALLBACKS {
+    ULONG Size;
+    PVOID EvtDeviceD0Entry, EvtDeviceD0EntryPostInterruptsEnabled, EvtDeviceD0Exit, EvtDeviceD0ExitPreInterruptsDisabled,
+        EvtDevicePrepareHardware, EvtDeviceReleaseHardware, EvtDeviceSelfManagedIoCleanup, EvtDeviceSelfManagedIoFlush,
+        EvtDeviceSelfManagedIoInit, EvtDeviceSelfManagedIoSuspend, EvtDeviceSelfManagedIoRestart,
+        EvtDeviceSurpriseRemoval, EvtDeviceQueryRemove, EvtDeviceQueryStop, EvtDeviceUsageNotification,
+        EvtDeviceRelationsQuery, EvtDeviceUsageNotificationEx;
+} WDF_PNPPOWER_EVENT_CALLBACKS, *PWDF_PNPPOWER_EVENT_CALLBACKS;
+typedef struct _WDF_FILEOBJECT_CONFIG {
+    ULONG Size; PFN_WDF_DEVICE_FILE_CREATE EvtDeviceFileCreate; PFN_WDF_FILE_CLOSE EvtFileClose;
+    PFN_WDF_FILE_CLEANUP EvtFileCleanup; WDF_TRI_STATE AutoForwardCleanupClose; int FileObjectClass;
+} WDF_FILEOBJECT_CONFIG, *PWDF_FILEOBJECT_CONFIG;
+typedef struct _WDF_REQUEST_COMPLETION_PARAMS {
+    ULONG Size; WDF_REQUEST_TYPE Type; IO_STATUS_BLOCK IoStatus;
+    union {
+        struct { WDFMEMORY Buffer; size_t Length, Offset; } Write, Read;
+        struct {
+            ULONG IoControlCode; struct { WDFMEMORY Buffer; size_t Offset; } Input;
+            struct { WDFMEMORY Buffer; size_t Offset, Length; } Output;
+        } Ioctl;
+    } Parameters;
+} WDF_REQUEST_COMPLETION_PARAMS;
+typedef enum _FLT_FILESYSTEM_TYPE {
+    FLT_FSTYPE_UNKNOWN, FLT_FSTYPE_RAW, FLT_FSTYPE_NTFS, FLT_FSTYPE_FAT, FLT_FSTYPE_CDFS, FLT_FSTYPE_UDFS,
+    FLT_FSTYPE_MUP = 13, FLT_FSTYPE_EXFAT = 22, FLT_FSTYPE_CSVFS = 27, FLT_FSTYPE_REFS
+} FLT_FILESYSTEM_TYPE, *PFLT_FILESYSTEM_TYPE;
+
+/* What seh.py and the harness use. The layouts are those of host.h. */
+typedef struct { unsigned long long resume[32]; void *outer; int catches, open; } kf_try;
+extern int kf_exception_code;
+__attribute__((returns_twice)) int _setjmp(void *);
+void kf_enter(kf_try *, int), kf_leave(kf_try *), kf_reached(void), kf_unbuilt(const char *);
+__attribute__((noreturn)) void kf_raise(int);

@@ -1,0 +1,143 @@
+"""Which function to fuzz, and through which entry point the system's input comes to it."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from kernforge import KernforgeError
+from kernforge_scan.planning import driver_of, reachable
+from kernforge_source import ir
+from kernforge_source.program import Program
+from kernforge_source.symbols import Symbol
+
+T = TypeVar("T")
+
+# The roles that carry a caller's input, richest first, and the driver in `shim/kernel/run.c`.
+ENTRY_KINDS = {
+    "device-control": "irp",
+    "wdf-device-control": "wdf-control",
+    "filter-message": "port-message",
+    "fast-io-control": "fast-io",
+    "wdf-request": "wdf-default",
+    "write": "irp",
+    "wdf-write": "wdf-transfer",
+    "read": "irp",
+    "wdf-read": "wdf-transfer",
+    "oid-request": "oid",
+    "filter-connect": "port-connect",
+    "filter-pre-operation": "filter-pre",
+    "filter-post-operation": "filter-post",
+    "create": "irp",
+    "dispatch": "irp",
+}
+_RISKY_CALL = re.compile(r"Copy|Move|Probe|Alloc|memcpy|Retrieve")
+
+
+class Target:
+    """`chain` runs from the entry point down to the target; each is a function's number."""
+
+    def __init__(self, program: Program, number: int) -> None:
+        self.program, self.number = program, number
+        self.symbol = program.symbols[number]
+        self.chain = _chain(program, number)
+        self.entry = program.symbols[self.chain[0]]
+        self.driver = driver_of(program, self.entry.file)
+
+    @cached_property
+    def kind(self) -> str:
+        role = input_role(self.program, self.chain[0])
+        in_caller = role == "wdf-request" and self.entry.parameters[:1] == ("WDFDEVICE",)
+        return "wdf-caller" if in_caller else ENTRY_KINDS.get(role, "direct")
+
+    @cached_property
+    def below(self) -> list[int]:
+        """The target and what it calls."""
+        return closure(self.program, [self.number])
+
+    @cached_property
+    def functions(self) -> dict[int, ir.Function]:
+        """Everything that the entry point calls."""
+        symbols = self.program.symbols
+        numbers = closure(self.program, self.chain[:1])
+        return {number: symbols[number].load() for number in numbers if symbols[number].code}
+
+    def expressions(self, kind: type[T], numbers: Iterable[int] | None = None) -> Iterator[T]:
+        for number in self.functions if numbers is None else numbers:
+            blocks = self.functions[number].blocks if number in self.functions else ()
+            steps = (step for block in blocks for step in (*block.instructions, block.terminator))
+            pending = [each for step in steps for each in ir.expressions(step)]
+            while pending:
+                expression = pending.pop()
+                pending += ir.operands(expression)
+                if isinstance(expression, kind):
+                    yield expression
+
+
+def closure(program: Program, starts: Iterable[int]) -> list[int]:
+    return sorted(reachable(starts, lambda number: program.callees[number].values()))
+
+
+def input_role(program: Program, number: int) -> str:
+    return next((role for role in ENTRY_KINDS if role in program.roles[number]), "")
+
+
+def _chain(program: Program, number: int) -> list[int]:
+    """Through the real callers, so that their checks hold and every call is a possible one."""
+    paths = {number: [number]}
+    order = [number]
+    for current in order:
+        for caller in program.callers[current]:
+            if caller not in paths:
+                paths[caller] = [caller, *paths[current]]
+                order.append(caller)
+    # A dispatch routine that the system never calls is only known by its parameters.
+    entries = [each for each in order if input_role(program, each)]
+    registered = [each for each in entries if program.slots[each] or not program.callers[each]]
+    outermost = [each for each in order if not program.callers[each] and not program.roles[each]]
+    return paths[(registered or entries or outermost or order)[0]]
+
+
+def score(program: Program, number: int) -> int:
+    """How much of a caller's input a function is likely to handle."""
+    role = input_role(program, number)
+    rank = len(ENTRY_KINDS) - list(ENTRY_KINDS).index(role) if role else 0
+    called = (name for each in closure(program, [number]) for name in program.symbols[each].calls)
+    return 10 * rank + min(30, 3 * sum(bool(_RISKY_CALL.search(name)) for name in called))
+
+
+def find_target(program: Program, name: str, file: str) -> Target:
+    """`file` is absolute, or empty. With no name, the file's most input-facing function."""
+    symbols = program.symbols
+    in_file = [n for n, each in enumerate(symbols) if not file or each.file.lower() == file.lower()]
+    if not in_file:
+        raise KernforgeError(f"no function is defined in {file or 'the workspace'}")
+    if not name:
+        return Target(program, max(in_file, key=lambda number: _as_root(program, number)))
+    matches = _named(symbols, in_file, name)
+    if not matches and file:  # the file may only declare it, or call it
+        nearby = program.resolve(name, symbols[in_file[0]].file)
+        matches = [] if nearby is None else [nearby]
+    if not matches:
+        close = difflib.get_close_matches(name, {symbols[number].name for number in in_file}, 1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        raise KernforgeError(f"no function {name} is defined in {file or 'the workspace'}.{hint}")
+    files = sorted({symbols[number].file for number in matches})
+    if len(files) > 1:
+        listed = ", ".join(files[:5]) + ", ..." * (len(files) > 5)
+        raise KernforgeError(f"{name} is defined in {listed}: choose one with --file")
+    return Target(program, matches[0])
+
+
+def _named(symbols: list[Symbol], numbers: list[int], name: str) -> list[int]:
+    exact = [number for number in numbers if symbols[number].name == name]
+    loose = re.compile(rf"(?:.*::)?{re.escape(name)}", re.IGNORECASE)
+    return exact or [number for number in numbers if loose.fullmatch(symbols[number].name)]
+
+
+def _as_root(program: Program, number: int) -> tuple[bool, int, int]:
+    chain = _chain(program, number)
+    return bool(input_role(program, chain[0])), score(program, number), -len(chain)
