@@ -56,9 +56,7 @@ def write(path: Path, entries: Iterable[Known]) -> None:
     write_atomic(path, json.dumps(to_data(_File(tuple(ordered))), indent=2) + "\n")
 
 
-def new_findings(
-    findings: Sequence[Finding], old: Sequence[Known], sources: Sources
-) -> list[Finding]:
+def new_ids(findings: Sequence[Finding], old: Sequence[Known], sources: Sources) -> set[str]:
     """Each old entry excuses one finding: on the same code, else by id, else in a renamed file."""
     fresh = {finding.id: known(finding, sources) for finding in findings}
     left = _pair(fresh, old, lambda each: (each.id, each.code))
@@ -66,7 +64,7 @@ def new_findings(
     left = _pair(fresh, left, lambda each: each.id)
     homeless = [each for each in left if not _exists_as_spelt(sources.root, each.file)]
     _pair(fresh, homeless, lambda each: (each.slug, each.function, each.code))
-    return [finding for finding in findings if finding.id in fresh]
+    return set(fresh)
 
 
 def _exists_as_spelt(root: Path, file: str) -> bool:

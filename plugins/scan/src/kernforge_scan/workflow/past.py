@@ -6,12 +6,12 @@ import copy
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from kernforge import KernforgeError, log
 from kernforge.app import App
-from kernforge.git import git, is_repository
+from kernforge.git import committed_files, git, is_repository, uncommitted_files
 from kernforge.programs import find_program
 from kernforge.records import Finding
 from kernforge.workspace import Workspace
@@ -32,11 +32,14 @@ def commit_of(root: Path, ref: str) -> str:
     return git(root, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}", may_fail=True)
 
 
-def last_shared_commit(root: Path) -> str:
-    """Where this branch left its upstream; with no upstream HEAD, and with no commit ""."""
+def commit_before(root: Path, changed: Collection[str]) -> str:
+    """The newest commit that a remote has, or else HEAD, if all of `changed` changed after it."""
     if not (head := commit_of(root, "HEAD")):
         return ""
-    return git(root, "merge-base", "HEAD", "@{upstream}", may_fail=True) or head
+    unpushed = git(root, "rev-list", "--boundary", "HEAD", "--not", "--remotes").split()
+    base = next((each[1:] for each in unpushed if each.startswith("-")), head)
+    since = {*uncommitted_files(root), *committed_files(root, [head], [base])}
+    return base if since.issuperset(changed) else ""
 
 
 def require_commit(root: Path, ref: str) -> str:

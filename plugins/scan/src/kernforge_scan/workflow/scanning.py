@@ -51,20 +51,20 @@ def scan(app: App, request: ScanRequest, *, on_behalf: bool = False) -> ScanResu
         jobs=request.jobs,
         use_cache=not request.no_cache,
     )
+    skipped = (*unusable, *(Notice(*problem) for problem in found.skipped))
+    if skipped and not found.stats.lines:
+        raise _nothing_to_scan(skipped)
+
     sources = Sources(root)
-    fresh = list(found.findings)
-    if accepted:
-        fresh = baseline.new_findings(fresh, accepted, sources)
-    if commit and (candidates := Selector(app, request, slugs).select(fresh)):
-        old = past.findings_at(app, commit, request, candidates)
-        changed = {each.id for each in baseline.new_findings(found.findings, old, sources)}
-        fresh = [each for each in fresh if each.id in changed]
+    new = baseline.new_ids(found.findings, accepted, sources)
+    if commit and (asked := Selector(app, request, slugs).select(found.findings)):
+        old = past.findings_at(app, commit, request, asked)
+        new &= baseline.new_ids(found.findings, old, sources)
 
     ledger = Ledger(app)
     suppressions = Suppressions(sources, (each.file for each in found.findings), slugs)
     current = {f.id: ledger.carry_status(f, suppressions.reason(f)) for f in found.findings}
     selected = selector.select(current.values())
-    new = {each.id for each in fresh}
     shown = [each for each in selected if each.id in new]
     selector.hidden["known"] = len(selected) - len(shown)
 
@@ -85,7 +85,7 @@ def scan(app: App, request: ScanRequest, *, on_behalf: bool = False) -> ScanResu
     result = ScanResult(
         selector.limit(shown),
         Stats(**asdict(found.stats)),
-        (*unusable, *(Notice(*problem) for problem in found.skipped)),
+        skipped,
         tuple(suppressions.warnings),
         dict(sorted((+selector.hidden).items())),
         fixed,
@@ -145,9 +145,13 @@ def _paths(app: App, names: Sequence[str]) -> tuple[list[Path], list[Notice]]:
             why = "it is not a C or C++ file" if path.exists() else "there is no such path"
             unusable.append(Notice(app.workspace.relative(path), 0, "", why))
     if unusable and not paths:
-        listed = "; ".join(f"{each.file}: {each.reason}" for each in unusable)
-        raise KernforgeError(f"no source to scan: {listed}")
+        raise _nothing_to_scan(unusable)
     return paths, unusable
+
+
+def _nothing_to_scan(skipped: Sequence[Notice]) -> KernforgeError:
+    listed = "; ".join(f"{each.file}: {each.reason}" for each in skipped[:10])
+    return KernforgeError(f"no source to scan: {listed}")
 
 
 def _include_dirs(app: App, names: Sequence[str]) -> list[Path]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from attrs import fields
 
@@ -93,30 +94,26 @@ TOOLS = (
 
 def verifiers(app: App, changed: Sequence[str], full: bool) -> list[Verifier]:
     root = app.workspace.root
-    touched = [name for name in changed if name.lower().endswith(SOURCE_SUFFIXES)]
-    present = [str(root / name) for name in touched if (root / name).is_file()]
-    if not (present or (full and walk([root], [])[0])):
+    sources = (name for name in changed if name.lower().endswith(SOURCE_SUFFIXES))
+    files = () if full else tuple(name for name in sources if (root / name).is_file())
+    if not (files or (full and walk([root], [])[0])):
         return []
-    # A header can bring a bug into any file that includes it.
-    everywhere = full or any(name.lower().endswith(HEADER_SUFFIXES) for name in touched)
-    return [
-        Verifier(
-            "source scan" if full else "source scan for new findings",
-            run=lambda: _verify(app, () if everywhere else tuple(present), full),
-            category="driver",
-            tags=("scan", "security"),
-        )
-    ]
+    run = partial(_verify, app, files)
+    return [Verifier("source scan", run=run, category="driver", tags=("scan", "security"))]
 
 
-def _verify(app: App, files: tuple[str, ...], full: bool) -> StepResult:
+def _verify(app: App, files: tuple[str, ...]) -> StepResult:
+    """Only new findings count if git can tell what came before the change; else all do."""
     from kernforge_scan.formats import words
     from kernforge_scan.workflow import past, scanning
 
-    threshold = app.settings.get(ScanSettings).fail_on
+    root, threshold = app.workspace.root, app.settings.get(ScanSettings).fail_on
+    before = past.commit_before(root, files) if files else ""
+    # A header can bring a bug into any file that includes it.
+    everywhere = before and any(name.lower().endswith(HEADER_SUFFIXES) for name in files)
     request = ScanRequest(
-        files=files,
-        changed_since="" if full else past.last_shared_commit(app.workspace.root),
+        files=() if everywhere else tuple(str(root / name) for name in files),
+        changed_since=before,
         fail_on="medium" if threshold == "never" else threshold,
     )
     result = scanning.scan(app, request)
