@@ -274,7 +274,7 @@ def _widened(
     planned: dict[str, Task],
     changed: Sequence[str],
 ) -> dict[str, Task]:
-    """A failing step also covers the files that it failed on: a pass on others must not clear it."""
+    """A failing step covers the files that it failed on: a pass on others must not clear it."""
     failing = [track for label, track in tracks.items() if track.failing and label in planned]
     missed = {name for track in failing for name in track.changed} - {*changed}
     if not missed:
