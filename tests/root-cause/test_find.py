@@ -125,7 +125,10 @@ def test_bugcheck_prefers_kernel_code(project, find):
     assert names(find("BSOD when the journal rotates"))[0] == "Below"
 
 
-@pytest.mark.parametrize(("status", "used"), [("confirmed", True), ("fixed", False)])
+@pytest.mark.parametrize(
+    ("status", "used"),
+    [("native-confirmed", True), ("fixed", False), ("source-false-positive", False)],
+)
 def test_stored_finding_gives_the_trace_and_values(project, find, status, used):
     trace = (Step("driver/queue.c", 29, "ReadPolicy", "Size comes from the caller"),)
     finding = Finding(
@@ -138,6 +141,20 @@ def test_stored_finding_gives_the_trace_and_values(project, find, status, used):
     assert ("finding" in reasons(candidate)) == used
     assert (candidate["out_of_range_case"] == "Size = 4096") == used
     assert (candidate["chain"][-1]["note"] == trace[0].note) == used
+
+
+def test_uses_what_the_scanner_stored(project):
+    project.plugins = ["root-cause", "scan"]
+    project.write(
+        "ioctl.c",
+        "#include <ntddk.h>\nNTSTATUS SetBanner(PDEVICE_OBJECT Device, PIRP Irp)\n{\n"
+        "    char banner[16];\n    PIO_STACK_LOCATION stack = IoGetCurrentIrpStackLocation(Irp);\n"
+        "    ULONG size = stack->Parameters.DeviceIoControl.InputBufferLength;\n"
+        "    RtlCopyMemory(banner, Irp->AssociatedIrp.SystemBuffer, size);\n    return 0;\n}\n",
+    )
+    [finding] = project.run("source-scan", "run", "--json").json["findings"]
+    best = ask(project, "bugcheck 0xF7 after setting a long banner")["candidates"][0]
+    assert (best["line"], best["confidence"], best["cause"]) == (7, "high", finding["message"])
 
 
 def twins(first, second):

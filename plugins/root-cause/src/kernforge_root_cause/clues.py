@@ -133,7 +133,7 @@ def from_findings(
         number = around if around in named else next(iter(named), None)
         if number is not None:
             weight = 0.5 if finding.bug_class in classes else 0.1
-            weight *= 1.5 if finding.status == "confirmed" else 1
+            weight *= 1.5 if finding.status == "native-confirmed" else 1
             note = f"{finding.id} ({finding.bug_class}): {finding.message}"
             line = finding.line if number == around else 0
             yield Clue("finding", number, weight, note, line, subject=finding.id)

@@ -22,7 +22,7 @@ from kernforge_source.index import load_index
 
 MAX_CANDIDATES = 100
 
-_CLOSED = ("fixed", "dismissed", "suppressed", "false-positive", "spurious")
+_CLOSED = ("fixed", "stale", "source-false-positive")
 _SHARPER = f'kernforge find-root-cause "{clarity.TEMPLATE}"'
 _WITH_LOG = "kernforge find-root-cause --file PROBE.log"
 

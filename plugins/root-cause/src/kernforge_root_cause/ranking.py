@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -74,7 +75,7 @@ class Ranking:
         if self._kernel and symbol.file not in self._kernel:
             prior *= 0.5
         # A few lines leave little room for a mistake.
-        return prior * min((symbol.end_line - symbol.line + 1) / 60, 1) ** 0.1
+        return prior * math.pow(min((symbol.end_line - symbol.line + 1) / 60, 1), 0.1)
 
     def _add(self, found: Iterable[Clue]) -> None:
         for clue in found:

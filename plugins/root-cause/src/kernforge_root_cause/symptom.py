@@ -12,7 +12,7 @@ from kernforge_root_cause import words
 from kernforge_root_cause.requests import MAX_SYMPTOM
 
 MAX_LINE = 2000
-MAX_PROSE_LINES = 400
+MAX_PROSE = 20_000
 MAX_FRAMES = 200
 
 _SUFFIX = r"\.(?:c|cc|cpp|cxx|h|hpp|inl|cs|go|py|rs|java|[mc]?js|jsx|tsx?)"
@@ -34,12 +34,12 @@ _SYSTEM_MODULE = re.compile(
     r"|wdf01000|verifierext|ntfs|storport"
 )
 _DUMP_START = re.compile(
-    r"^\W*(?:Bugcheck Analysis|Exception Analysis|Microsoft \(R\) Windows Debugger|Arguments:"
+    r"^[ \t*>]{0,80}(?:Bugcheck Analysis|Exception Analysis|Microsoft \(R\) Windows Debugger|Arguments:"
     r"|BUGCHECK_CODE:|STACK_TEXT:|\d+: kd>|[A-Z_]{12,} \([0-9a-f]+\)$)",
     re.M,
 )
 _DUMP_SOURCE = re.compile(
-    r"FAULTING_SOURCE_FILE: +(\S.{0,400})\s+FAULTING_SOURCE_LINE_NUMBER: +(\d{1,7})"
+    r"FAULTING_SOURCE_FILE: +(\S.{0,400})\s{1,20}FAULTING_SOURCE_LINE_NUMBER: +(\d{1,7})"
 )
 _STOP_CODE = re.compile(
     r"(?i)\b(?:(?:bug ?check(?:[_ ](?:code|str|was))?|stop code)[ :=]{1,4}(?![a-f]+ [a-z])(?:0x)?"
@@ -47,8 +47,8 @@ _STOP_CODE = re.compile(
 )
 # Links, markup, and the tick boxes and version lists of issue templates.
 _NOISE = re.compile(
-    r"^\W{0,8}(?:\[.{0,15}\] |&#974\d; ).*|^\W{0,8}[\w ()/]{0,30}(?:version|architecture):.*"
-    r"|!\[[^\]\n]*\]|https?://\S+|</?\w{1,7}>|^#{1,4} .{0,25}$|^\*\*.{0,25}\*\*$"
+    r"^[^\w\n]{0,8}(?:\[.{0,15}\] |&#974\d; ).*|^[^\w\n]{0,8}[\w ()/]{0,30}(?:version|architecture):.*"
+    r"|!\[[^\]\n]{0,100}\]|https?://\S+|</?\w{1,7}>|^#{1,4} .{0,25}$|^\*\*.{0,25}\*\*$"
     r"|\b0x[0-9a-f]+|\b(?=[a-f-]{0,8}\d)[0-9a-f`-]{8,}\b",
     re.I | re.M,
 )
@@ -90,7 +90,7 @@ def read_symptom(text: str) -> Symptom:
     dump = _DUMP_START.search(text)
     told = [line for line in text[: dump.start() if dump else None].split("\n") if line.strip()]
     prose = [line for line in _telling(told) if not _frame_name(line) or line is told[0]]
-    cleaned = _NOISE.sub(" ", "\n".join(prose))
+    cleaned = _NOISE.sub(" ", "\n".join(prose)[:MAX_PROSE])
     if bugcheck:
         cleaned = re.sub(rf"(?i){bugcheck}", "", cleaned) + " bugcheck"
     headline = next((line for line in prose if re.search(r"\w", line)), bugcheck).strip()
@@ -102,7 +102,7 @@ def _telling(lines: list[str]) -> list[str]:
     logged = [line for line in lines if _LOG_LINE.match(line)]
     kept = {*[line for line in logged if ALARM.search(line)][-20:]} or {*logged[-10:]}
     telling = [line for line in lines if line in kept or not _LOG_LINE.match(line)]
-    if len(telling) > MAX_PROSE_LINES:
+    if sum(map(len, telling)) > MAX_PROSE:
         telling = telling[:20] + [line for line in telling[20:] if ALARM.search(line)][-20:]
     return telling
 
@@ -127,6 +127,8 @@ def _frames(text: str) -> tuple[Frame, ...]:
     frames: list[Frame] = []
     # The summary above a debugger's stack repeats frames out of order.
     for line in text[max(text.find("STACK_TEXT:"), 0) :].split("\n"):
+        if not line:
+            continue
         name, place = _frame_name(line), _FILE_LINE.search(line)
         frame = Frame("", place[1], int(place[2])) if place else Frame()
         if name:
