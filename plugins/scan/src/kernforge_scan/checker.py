@@ -10,6 +10,7 @@ from kernforge_scan.rules import Rule
 
 if TYPE_CHECKING:
     from kernforge_scan.engine.explorer import Explorer
+    from kernforge_scan.engine.state import Event
     from kernforge_scan.engine.summaries import Summary
     from kernforge_source import ir
 
@@ -70,6 +71,9 @@ class Checker:
 
         `how` is test, argument, size, address, index, divisor, target (of a call) or result.
         """
+
+    def on_late_test(self, result: Term, test: Term, use: Event) -> None:
+        """A routine's result is tested after it was used as a pointer."""
 
     def on_call(self, call: ir.Call, operands: Sequence[Operand], followed: bool) -> None:
         """A function is about to be called."""

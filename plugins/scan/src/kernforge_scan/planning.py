@@ -28,7 +28,7 @@ def plan(program: Program) -> dict[int, Node]:
     blocks = argument_blocks(program)
     nodes: dict[int, Node] = {}
     for cycle, members in enumerate(_cycles(program)):
-        roots = {number: _root(program, number, blocks) for number in members}
+        roots = {number: _root(program, number, members, blocks) for number in members}
         shared = hashlib.blake2b(digest_size=16)
         for number in members:
             symbol = program.symbols[number]
@@ -45,9 +45,13 @@ def plan(program: Program) -> dict[int, Node]:
     return nodes
 
 
-def _root(program: Program, number: int, blocks: dict[int, tuple[int, ...]]) -> Root:
+def _root(
+    program: Program, number: int, cycle: list[int], blocks: dict[int, tuple[int, ...]]
+) -> Root:
     unit = program.units[program.symbols[number].file]
-    called = any(program.symbols[caller].code for caller in program.callers[number])
+    called = any(
+        program.symbols[each].code and each not in cycle for each in program.callers[number]
+    )
     registered = bool(program.slots[number])
     return Root(
         number, program.roles[number], called, registered, unit.kernel_mode, blocks.get(number, ())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -85,14 +86,11 @@ def _project(path: str) -> Iterator[tuple[str, Build]]:
             sources += [
                 _joined(folder, each) for each in element.get("Include", "").split(";") if each
             ]
-    # Of several release configurations we cannot know which ships, so take what they share.
+    # With no plain Release, we cannot know which configuration ships: take what most define.
     always = defines.pop("")
-    always += [
-        name
-        for own in defines.values()
-        for name in own
-        if all(name in each for each in defines.values())
-    ]
+    chosen = [defines["Release"]] if "Release" in defines else list(defines.values())
+    votes = Counter(name for own in chosen for name in dict.fromkeys(own))
+    always += [name for name, count in votes.items() if 2 * count > len(chosen)]
     shared = tuple(dict.fromkeys(["_KERNEL_MODE", *always] if kernel else always))
     return ((source, Build(shared, tuple(directories), path)) for source in sources)
 

@@ -11,6 +11,7 @@ from kernforge_scan.engine.terms import (
     INHERITED,
     STORED,
     UNTRUSTED,
+    VAGUE,
     WRAPPED,
     Region,
     Term,
@@ -80,7 +81,7 @@ class Bounds(Checker):
         path = self.path
         if (
             not flags_of(offset) & UNTRUSTED
-            or flags_of(offset) & FREE
+            or flags_of(offset) & (FREE | VAGUE)
             or path.limits(offset)[0] >= 0
         ):
             return False
@@ -116,6 +117,8 @@ class Bounds(Checker):
     ) -> bool:
         path = self.path
         wrapped = self._needed_overflow(conditions)
+        if wrapped and (wrapped.flags & VAGUE or ("wrapped", wrapped) in path.state.marks):
+            return False
         verb = "write" if access.write else "read"
         actor = f"{access.routine} can" if access.routine else f"`{access.text}` can"
         name = region.name if " " in region.name else f"`{region.name}`"
@@ -139,6 +142,7 @@ class Bounds(Checker):
             slug = "telemetry-parser-untrusted-buffer"
         slug = _SLUGS.get(region.source, slug) if region.kind == "request" else slug
         if wrapped:
+            path.state.marks["wrapped", wrapped] = True
             allocated = wrapped in reasoning.overflows_in(limit)
             slug = "integer-overflow-allocation" if allocated else "integer-overflow-check"
         flags = 0

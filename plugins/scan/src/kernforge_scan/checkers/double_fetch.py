@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from kernforge_scan.checker import Checker
+from kernforge_scan.checkers import doubt
 from kernforge_scan.engine.terms import FETCHED, Term, symbols_in
 
 _ROLES = {
@@ -33,19 +36,19 @@ class DoubleFetch(Checker):
         if first_how != "test":
             return how == "test"
         if how == "test":
-            return self._rereads_in_one_condition(first)
+            return not self._opened_a_gate(first)
         return _only_against_zero(first)
 
-    def _rereads_in_one_condition(self, first: Term) -> bool:
-        """As in `if (*p == 1) ... else if (*p == 2)`: nothing was done on the first answer."""
-        event = self.path.state.history
-        while event and not (event.kind == "branch" and event.about[0] is first):
-            if event.kind != "source" and not (
-                event.kind == "branch" and event.about[0].flags & FETCHED
-            ):
-                return False
-            event = event.before
-        return True
+    def _opened_a_gate(self, first: Term) -> bool:
+        """Whether the first answer led to a check of something else, which the second can dodge."""
+        turns = doubt.turns_since(self.path.state, None)
+        later = list(takewhile(lambda turn: turn.about[0] is not first, turns))
+        if not later or len(later) == len(turns) or not turns[len(later)].about[1]:
+            return False
+        gate = later[-1].about[0]
+        return not gate.flags & FETCHED and all(
+            each.name.endswith("()") for each in symbols_in(gate)
+        )
 
     def _report(self, first: Term, second: Term, how: str) -> None:
         path = self.path

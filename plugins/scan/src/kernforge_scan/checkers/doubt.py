@@ -22,13 +22,16 @@ def turns_since(state: State, since: Event | None) -> list[Event]:
     return turns
 
 
-def guesses(state: State, since: Event | None) -> int:
-    """How many branches turned on unknown state. That a routine can fail is no guess."""
+def guesses(state: State, since: Event | None, depth: int = 0) -> int:
+    """How many branches turned on unknown state. That a routine can fail is no guess.
+
+    With `depth`, only those at least that many calls below the root count.
+    """
     count = 0
     for turn in turns_since(state, since):
         test = turn.about[0]
         unknown = [each for each in symbols_in(test) if each.flags & (UNKNOWN | NAMED) == UNKNOWN]
-        if unknown and not test.flags & UNTRUSTED:
+        if unknown and not test.flags & UNTRUSTED and turn.frame.depth >= depth:
             count += 2 if turn.kind == "default" else not _tests_a_status(test)
     return count
 
@@ -56,3 +59,17 @@ def contradicts_itself(state: State) -> bool:
 def by_guesses(state: State, since: Event | None) -> Confidence:
     count = guesses(state, since)
     return "low" if count > 1 or contradicts_itself(state) else "medium" if count else "high"
+
+
+def has_looped(state: State, since: Event | None) -> bool:
+    """After a further lap, a walk may only seem to meet the same node again."""
+    event = state.history
+    while event is not None and event is not since and event.kind != "repeat":
+        event = event.before
+    return event is not since
+
+
+def rests_on_a_count(state: State) -> bool:
+    """Whether the path supposes that a reference count reached some value."""
+    symbols = (each for turn in turns_since(state, None) for each in symbols_in(turn.about[0]))
+    return any("Interlocked" in symbol.source for symbol in symbols)

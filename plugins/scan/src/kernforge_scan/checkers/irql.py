@@ -72,8 +72,11 @@ class Irql(Checker):
             if isinstance(each.value, int) and each.name in _AT_MOST:
                 self._require(each.value, f"{call.name} is annotated {each.name}({each.text})")
 
-    def effect_max_irql(self, level: int) -> None:
-        name = self.path.call.name
+    def effect_max_irql(self, most: Operand | int) -> None:
+        name, level = self.path.call.name, self.path.limits(value_of(most))[1]
+        name = (
+            f"{self.path.frame.function.name} asserts that it" if name == "the assertion" else name
+        )
         if name.startswith("PAGED_CODE"):
             self._require(
                 level, f"{self.path.frame.function.name} is pageable", "irql-paged-memory"

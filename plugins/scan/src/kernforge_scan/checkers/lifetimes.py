@@ -12,7 +12,7 @@ from kernforge_scan.engine import memory
 from kernforge_scan.engine.machine import PathEnds
 from kernforge_scan.engine.memory import Span
 from kernforge_scan.engine.routines import value_of
-from kernforge_scan.engine.state import Event, State
+from kernforge_scan.engine.state import State
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import ADDRESSES, UNINITIALIZED, Region, Term, Value, symbols_in
 from kernforge_source import ir
@@ -68,10 +68,10 @@ class Lifetimes(Checker):
     ) -> None:
         path = self.path
         resource, call = self._resource(kind), path.call
-        symbol = path.terms.symbol(path.new_key(), f"{call.name}()", ADDRESSES, 0)
+        length = None if size is None else value_of(size)
+        symbol = path.terms.symbol((path.new_key(), kind, length), f"{call.name}()", ADDRESSES, 0)
         symbol.source = call.name
         if resource.memory:
-            length = None if size is None else value_of(size)
             symbol.region = Region("heap", resource.noun, length, UNINITIALIZED)
             if length is not None:
                 path.use(length, "size", getattr(size, "text", ""))
@@ -186,8 +186,8 @@ class Lifetimes(Checker):
     def _misused(self, symbol: Term, slug: str, message: str, subject: str) -> None:
         path = self.path
         since = path.state.marks.get(("released", symbol))
-        unsure = doubt.contradicts_itself(path.state)
-        unsure |= symbol.parent is not None and _has_looped(path.state, since)
+        unsure = doubt.contradicts_itself(path.state) or doubt.rests_on_a_count(path.state)
+        unsure |= symbol.parent is not None and doubt.has_looped(path.state, since)
         if self._resource(path.state.facts[symbol].kind).counted:  # there may be more references
             unsure |= doubt.guesses(path.state, path.state.marks.get(("acquired", symbol))) > 1
         confidence: Confidence = (
@@ -234,6 +234,7 @@ class Lifetimes(Checker):
             if life.stage == "released":
                 self._finished |= symbol is self._request
                 self._check_dangling(symbol, life)
+                self._check_left_for_teardown(symbol, value)
             elif symbol in returned:
                 path.summary.must_follow = True
             elif symbol is self._request:
@@ -302,7 +303,7 @@ class Lifetimes(Checker):
         lasting = holder.region is not None and holder.region.kind == "global"
         if not (lasting or holder.name.endswith(("DeviceExtension", "Context()"))):
             return
-        if path.peek(path.terms.at(holder, symbol.offset)) is not symbol:
+        if path.peek(path.terms.at(holder, symbol.offset), symbol.width) is not symbol:
             return
         path.summary.notes["dangles"] = True
         changed = (
@@ -322,6 +323,44 @@ class Lifetimes(Checker):
                 needs=["repeats"],
             )
 
+    def _check_left_for_teardown(self, symbol: Term, result: Value | None) -> None:
+        """Released on a failure, but still in a global that the driver's clean-up releases too."""
+        path = self.path
+        places = [(symbol.parent, symbol.offset)] if symbol.parent is not None else []
+        for base, contents in path.state.memory.items():
+            places += [
+                (base, offset) for offset, cell in contents.cells.items() if cell[1] is symbol
+            ]
+        failed = (
+            result is not None
+            and path.function.result.endswith("STATUS")
+            and path.limits(result)[1] < 0
+        )
+        for base, offset in places:
+            if not (base.region and base.region.kind == "global" and isinstance(offset, int)):
+                continue
+            word = f"releases {base.region.source}+{offset}"
+            since = path.state.marks.get(("released", symbol))
+            if not failed:
+                path.summary.provides.add(word)
+            elif (
+                since
+                and not path.root.roles
+                and path.peek(path.terms.at(base, offset), symbol.width) is symbol
+            ):
+                message = f"`{base.name}` keeps what was released on this failure, so the clean-up can release it again"
+                last = f"the function fails, with `{base.name}` unchanged"
+                path.report(
+                    "double-free",
+                    message,
+                    base.name,
+                    since=since,
+                    at=since,
+                    last=last,
+                    confidence="medium",
+                    only_if=word,
+                )
+
     def on_finish(self) -> None:
         path = self.path
         for path.state, path.line in self._unfinished if self._finished else ():
@@ -333,11 +372,3 @@ class Lifetimes(Checker):
                 confidence="low" if doubt.contradicts_itself(path.state) else "high",
             )
             break
-
-
-def _has_looped(state: State, since: Event | None) -> bool:
-    """After a further lap, a list walk may only seem to meet the same node again."""
-    event = state.history
-    while event is not None and event is not since and event.kind != "repeat":
-        event = event.before
-    return event is not since

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kernforge_scan.checker import Checker, Operand
 from kernforge_scan.checkers import doubt
+from kernforge_scan.engine.constraints import decide
 from kernforge_scan.engine.state import Event, State
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import Value
@@ -76,11 +77,13 @@ class Locks(Checker):
         verb = "enters" if kind in _NESTING else "acquires"
         path.state.marks[key] = (path.note(f"{path.call.name} {verb} {name}"), name)
         path.state.marks.pop(("unlocked", kind, value), None)
+        path.state.marks.pop(("balanced", kind, value), None)
 
     def effect_unlocks(self, kind: str, lock: Operand | int = 0, **_: Any) -> None:
         path = self.path
         value = lock.value if isinstance(lock, Operand) else 0
         alike = [key for key in self._held() if key.kind == kind]
+        alike.sort(key=lambda key: path.state.marks[key][0].frame is path.frame)
         # A lock that matches none is more likely one of these, reached another way.
         if matching := [key for key in alike if key.lock is value or key.lock == value] or alike:
             del path.state.facts[matching[-1]]
@@ -176,18 +179,28 @@ class Locks(Checker):
 
     def _is_mistake(self, key: Held, leaving: _Exit) -> bool:
         """Not if the function is a wrapper, or its result tells the caller who holds the lock."""
-        if key in self._entered_with or (self.path.root.roles and key.kind in _NOT_RECURSIVE):
+        path = self.path
+        if key in self._entered_with or (path.root.roles and key.kind in _NOT_RECURSIVE):
             return True
+        if key.kind in _NESTING and leaving.state.marks[key][0].frame.depth:
+            return False
         return any(
             ("balanced", key.kind, key.lock) in other.state.marks
             and key not in other.state.facts
-            and (
-                other.outcome == leaving.outcome
-                or leaving.outcome == "failure"
-                or bool(self.path.root.roles)
-            )
+            and (leaving.outcome in (other.outcome, "failure") or bool(path.root.roles))
+            and not self._chosen_by_caller(leaving.state, other.state)
             for other in self._exits
         )
+
+    def _chosen_by_caller(self, holding: State, releasing: State) -> bool:
+        """Whether a flag or an optional output among the parameters tells two paths apart."""
+        function = self.path.function
+        for variable, parameter in zip(function.variables, self.path.parameters, strict=False):
+            held, released = decide(holding.known, parameter), decide(releasing.known, parameter)
+            flag = parameter.high <= 0xFF or variable.type == "BOOL"
+            if held is not None and held != released and (flag or (variable.pointer and held)):
+                return released is not None or not variable.pointer
+        return False
 
     def _report(self, key: Held, leaving: _Exit) -> None:
         path = self.path

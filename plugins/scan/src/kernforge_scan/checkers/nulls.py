@@ -28,12 +28,26 @@ class Nulls(Checker):
 
     def on_return(self, value: Value | None) -> None:
         """A wrapper around an allocator passes its failure on."""
+        path = self.path
+        if value is not None and path.function.result == "*" and path.limits(value) == (0, 0):
+            path.summary.must_follow |= any(event.kind == "fail" for event in path.state.events())
+
+    def on_late_test(self, result: Term, test: Term, use: Event) -> None:
+        path = self.path
+        test = test.args[0] if test.op == "not" else test
+        against_null = test is result or (test.op == "==" and test.args == (result, 0))
+        turns = doubt.turns_since(path.state, use)
         if (
-            isinstance(value, Term)
-            and value.high == 0 == value.low
-            and self.path.function.result == "*"
+            against_null
+            and use.frame is path.frame
+            and len(turns) < 2
+            and "Context" not in result.name
         ):
-            self.path.summary.must_follow = True
+            message = f"the result of {result.source} is used before the test of whether it is NULL"
+            last = "only here is it tested"
+            path.report(
+                _SLUG, message, result.name, since=use, at=use, last=last, confidence="medium"
+            )
 
     def on_access(self, access: Access) -> None:
         path, base = self.path, access.base
@@ -106,6 +120,8 @@ class Nulls(Checker):
             elif event.kind == "branch" and base in symbols_in(event.about[0]):
                 # A callee's own defensive test says nothing about what its caller passes.
                 sure = event.frame is here and doubt.guesses(state, event) == 0
+                passed = base.source == "parameter" and self.path.root.has_callers
+                sure = sure and not passed and not doubt.has_looped(state, event)
                 return event, f", as the test `{event.text}` allows", "medium" if sure else "low"
         return None, "", "low"
 

@@ -9,6 +9,7 @@ from kernforge_scan.engine import reasoning
 from kernforge_scan.engine.constraints import never_wraps
 from kernforge_scan.engine.terms import (
     FREE,
+    STORED,
     UNTRUSTED,
     VAGUE,
     WRAPPED,
@@ -98,7 +99,15 @@ class Overflow(Checker):
                 bits = (wrapped.high - wrapped.low).bit_length()
                 message = f"{what} can {verb}" + (f" {bits} bits" if verb == "overflow" else "")
                 last = "the result of that is relied on here" if at else ""
-                if found and path.report(slug, message, subject, when=found, at=at, last=last):
+                if found and path.report(
+                    slug,
+                    message,
+                    subject,
+                    when=found,
+                    at=at,
+                    last=last,
+                    confidence="medium" if exact.flags & STORED else "high",
+                ):
                     path.state.marks["wrapped", wrapped] = True
                     return True
         return False

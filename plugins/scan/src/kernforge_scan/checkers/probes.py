@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from kernforge_scan.checker import Access, Checker, Operand
+from kernforge_scan.checkers import doubt
 from kernforge_scan.engine import reasoning
 from kernforge_scan.engine.evaluator import is_user_pointer
 from kernforge_scan.engine.routines import value_of
@@ -71,6 +72,7 @@ class Probes(Checker):
                     if base.high >> 63
                     else [],
                     last=f"`{access.text}` is {verb}, at an address that can be the kernel's",
+                    confidence="low" if doubt.guesses(path.state, None, depth=2) else "high",
                     needs=["mode"],
                 )
 
@@ -86,7 +88,7 @@ class Probes(Checker):
         path = self.path
         known = path.state.known
         end = path.terms.arithmetic("+", access.offset, access.size)
-        overrun = any(key[:1] == ("overrun",) for key in path.state.marks if isinstance(key, tuple))
+        overrun = any(key[0] == "overrun" for key in path.state.marks if isinstance(key, tuple))
         if (
             overrun
             or path.limits(end)[0] >= INEXACT

@@ -244,16 +244,19 @@ class Caller(Routines):
                 self.fill(Operand(variable, ""), None, Span(0, 0, "fresh"))
         self.summary.globals |= callee.globals
         self.summary.reads_request |= callee.reads_request
+        self.summary.tests_request |= callee.tests_request
         self.announce("on_skip", callee)
         if callee.raises:
             self.may_raise(f"{call.name} raises an exception")
         if not callee.returns and callee.steps <= 4 * _TINY:
             raise PathEnds
-        seen = [
-            each for n, each in enumerate(operands) if n in callee.tests or callee.reads_request
-        ]
+        seen = [each for n, each in enumerate(operands) if n in callee.tests]
         low, high = callee.result or call.range
-        result = low if low == high else self.unknown_result(call, seen, (low, high))
+        result = (
+            low
+            if low == high
+            else self.unknown_result(call, seen, (low, high), callee.tests_request)
+        )
         self.state.variables[call.result] = result
 
     def _forget_beyond(self, operand: Operand) -> None:

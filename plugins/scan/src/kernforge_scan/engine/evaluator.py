@@ -24,6 +24,7 @@ from kernforge_scan.engine.terms import (
     Region,
     Term,
     Value,
+    flags_of,
     symbols_in,
 )
 from kernforge_source import ir
@@ -155,6 +156,12 @@ class Evaluator(Machine):
             if base.parameter >= 0 and not base.loads:
                 self.summary.uses.add(base.parameter)
             if (
+                not base.low
+                and base.flags | VAGUE == UNKNOWN | VAGUE
+                and base not in self.state.known
+            ):
+                self._trust(base, text)
+            if (
                 bounds is None
                 and type(offset) is int
                 and type(size) is int
@@ -168,6 +175,12 @@ class Evaluator(Machine):
         if base is not None and is_user_pointer(base):
             self.may_raise(f"`{text}` faults: the address is not valid")
         return base, offset
+
+    def _trust(self, pointer: Term, text: str) -> None:
+        """The path goes on, so a pointer that it used without a test was not NULL."""
+        self.state.known[pointer] = (1, pointer.high, ())
+        if pointer.name.endswith("()"):
+            self.state.marks["trusted", pointer] = self.note(f"`{text}` is used", pointer)
 
     def _is_dull(self, base: Term, end: int) -> bool:
         state, region = self.state, base.region
@@ -234,7 +247,8 @@ class Evaluator(Machine):
         elif span.kind == "zero" and (exact or not contents.cells):
             return 0 if size else self.terms.symbol((base, offset, "zero"), text, limits)
         else:
-            flags = span.flags
+            # Only the start of what was copied in is surely the sender's.
+            flags = span.flags if exact else span.flags | VAGUE
         if flags & UNINITIALIZED and not (exact and size and start < INEXACT):
             flags = UNKNOWN
         symbol = self._unread(base, offset, size, limits, text, flags, span and span.epoch)
@@ -252,7 +266,7 @@ class Evaluator(Machine):
         flags: int,
         epoch: object,
     ) -> Term:
-        key = (base, offset, size, epoch)
+        key = (base, offset, size, limits[0], epoch)
         symbol = self.terms.find(key)
         if symbol is None:
             symbol = self.terms.symbol(key, text, limits, flags if size else flags | VAGUE)
@@ -260,6 +274,8 @@ class Evaluator(Machine):
             symbol.parameter, symbol.loads = base.parameter, base.loads + 1
             if self.presumed and flags == UNKNOWN and route(symbol) in self.presumed:
                 symbol.flags = UNTRUSTED | PRESUMED | INHERITED
+        elif flags & UNTRUSTED and text:  # each IOCTL has its own names for the same bytes
+            symbol.name = text
         return symbol
 
     def peek(self, pointer: Value, size: int = 8, limits: Range = ANY_WORD) -> Value:
@@ -267,7 +283,7 @@ class Evaluator(Machine):
         base, offset = self.terms.split(pointer)
         if base is None:
             return self.fresh("an unknown value", limits)
-        return self.read(base, self.state.memory.get(base, EMPTY), offset, size, limits, "a member")
+        return self.read(base, self.state.memory.get(base, EMPTY), offset, size, limits, "")
 
     def store(self, step: ir.Store) -> None:
         value = self.evaluate(step.value)
@@ -348,8 +364,14 @@ class Evaluator(Machine):
     ) -> None:
         if self.constant(size) == 0:
             return
-        base, offset = self.access(target.value, size, True, target.text, routine, size_text)
-        origin, start = self.access(source.value, size, False, source.text, routine, size_text)
+        ends = [(target, True), (source, False)]
+        if flags_of(self.terms.split(target.value)[0]) & UNTRUSTED:
+            ends.reverse()  # the kernel's side first: its overrun is the finding that matters
+        places = {
+            write: self.access(end.value, size, write, end.text, routine, size_text)
+            for end, write in ends
+        }
+        (base, offset), (origin, start) = places[True], places[False]
         self.announce("on_copy", target, source, size)
         span = Span(0, 0, "fresh", flags=self.flags_at(source.value))
         if origin is not None:
@@ -410,7 +432,7 @@ class Evaluator(Machine):
         self.fill(target, None, Span(0, 0, "fresh"))
         after = self.state.memory[base].cells
         for place, (size, value) in before.items() if len(before) != len(after) else ():
-            if size == 8 and place not in after and isinstance(value, Term):
+            if size in (1, 8) and place not in after and isinstance(value, Term):
                 if (
                     descriptor
                     and not isinstance(place, Term)

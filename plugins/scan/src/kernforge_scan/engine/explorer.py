@@ -236,12 +236,7 @@ class Explorer(Caller):
                     after += self.do_call(step)
                     continue
                 if isinstance(step, ir.Assign):
-                    state.variables[step.slot] = self.evaluate(step.value)
-                    if (
-                        step.value == 0
-                        and (variable := self.frame.function.variables[step.slot]).pointer
-                    ):
-                        self.note(f"`{variable.name}` is set to NULL", variable.name, "null")
+                    self._assign(step)
                 elif isinstance(step, ir.Store):
                     self.store(step)
                 elif isinstance(step, ir.Copy):
@@ -254,6 +249,14 @@ class Explorer(Caller):
             except PathEnds:
                 continue
         return join(after, -1, 2 * most) if len(after) > 2 * most else after
+
+    def _assign(self, step: ir.Assign) -> None:
+        value = self.state.variables[step.slot] = self.evaluate(step.value)
+        if isinstance(value, Term):
+            if value.flags & UNTRUSTED and value.name.startswith("*"):  # a variable names it better
+                value.name = self.frame.function.variables[step.slot].name or value.name
+        elif not value and (variable := self.frame.function.variables[step.slot]).pointer:
+            self.note(f"`{variable.name}` is set to NULL", variable.name, "null")
 
     def _copy_record(self, step: ir.Copy) -> None:
         target = Operand(self.evaluate(step.target.value), *step.target[1:])
@@ -308,8 +311,12 @@ class Explorer(Caller):
     def _note_test(self, test: Value, text: str) -> None:
         self.use(test, "test", text)
         for symbol in symbols_in(test):
+            if symbol.flags & INHERITED:
+                self.summary.tests_request.add(self.request.part_of(symbol))
             if symbol.parameter >= 0:
                 self.summary.tests.add(symbol.parameter)
+            elif use := self.state.marks.get(("trusted", symbol)):
+                self.announce("on_late_test", symbol, test, use)
 
     def _branch(self, branch: ir.Branch) -> Edges:
         if branch.asserted:

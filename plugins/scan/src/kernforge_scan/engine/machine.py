@@ -98,7 +98,7 @@ class Machine:
         return self.tick, self._made
 
     def fresh(self, name: str, limits: Range = ANY_WORD, flags: int = UNKNOWN) -> Term:
-        return self.terms.symbol(self.new_key(), name, limits, flags)
+        return self.terms.symbol((self.new_key(), name, limits, flags), name, limits, flags)
 
     def limits(self, value: Value) -> Range:
         """The least and the greatest that a value can be on this path."""

@@ -136,15 +136,7 @@ class Reporter:
 
     def _inherited(self, symbols: Iterable[Term]) -> set[str]:
         """What of a report rests on values that the root's callers could have checked."""
-        needs = set()
-        parts = self._path.request.parts
-        for symbol in symbols:
-            if symbol.flags & INHERITED:
-                holder = symbol
-                while holder.source not in parts and holder.parent is not None:
-                    holder = holder.parent
-                needs.add(holder.source if holder.source in parts else "arguments")
-        return needs
+        return {self._path.request.part_of(each) for each in symbols if each.flags & INHERITED}
 
     def _resolve(self, needs: set[str]) -> frozenset[str] | None:
         """What is still open for callers to settle, or None if the report does not stand."""

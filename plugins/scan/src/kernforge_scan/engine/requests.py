@@ -139,6 +139,12 @@ class Request:
         term.source = "request"
         return term
 
+    def part_of(self, symbol: Term) -> str:
+        """The part of the request that a value is, or was read from; else `arguments`."""
+        while symbol.source not in self.parts and symbol.parent is not None:
+            symbol = symbol.parent
+        return symbol.source if symbol.source in self.parts else "arguments"
+
     def constrained(self, name: str) -> bool:
         """Whether the path has tested this part of the request."""
         part = self.parts.get(name)
@@ -164,6 +170,8 @@ class Request:
             return major in _USER_MAJORS[2:] or (major in _USER_MAJORS and self._one_length)
         if self.constrained("code"):
             return True
+        if "length" in self.parts and not self._one_length:
+            return False  # it reads the length of some other kind of request
         if not machine.roles:
             return None
         return all(role.sized for role in machine.roles)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from kernforge_scan.checker import Operand
@@ -45,6 +45,7 @@ _RESULTS: dict[str, Range] = {
 
 
 _CHECKED_WITH_A_REQUEST = ("input_length", "output_length", "length", "system_buffer")
+_FETCHES = re.compile("Get|Query|Read|String|Retrieve")
 _CONVERSION = re.compile(r"%(?!!(?:FUNC|LINE|FILE)!)[-+ #0-9.*lhwzI]*([a-zA-Z]|!\w+!)")
 
 
@@ -80,7 +81,7 @@ class Routines(Evaluator):
         if not any(effect.name in ("pure", "prints") for effect in model.effects):
             for number, operand in enumerate(operands):
                 if number not in model.mentioned and self._may_be_output(operand):
-                    self.forget(operand, deep=False, descriptor=operand.extent != 8)
+                    self._write_through(operand)
         try:
             for effect in model.effects:
                 self._apply(effect)
@@ -96,15 +97,21 @@ class Routines(Evaluator):
         return [self.state, *self._forks]
 
     def unknown_result(
-        self, call: ir.Call, seen: Sequence[Operand], limits: Range | None = None
+        self,
+        call: ir.Call,
+        seen: Sequence[Operand],
+        limits: Range | None = None,
+        parts: Iterable[str] | None = None,
     ) -> Term:
+        """A result that may be a verdict on what was `seen`, and on these `parts` of the request."""
         result = self.fresh(f"{call.name}()", limits or call.range)
         result.source = call.name
-        for symbol in symbols_in(*(operand.value for operand in seen)):
-            if symbol.flags & UNTRUSTED or symbol.region:
-                result.vets += (symbol,)
-            if self.request.owns(symbol):
-                result.vets += tuple(self.request.part(name) for name in _CHECKED_WITH_A_REQUEST)
+        symbols = list(symbols_in(*(operand.value for operand in seen)))
+        if parts is None:
+            parts = _CHECKED_WITH_A_REQUEST if any(map(self.request.owns, symbols)) else ()
+        vetted = [each for each in symbols if each.flags & UNTRUSTED or each.region]
+        vetted += [self.request.part(name) for name in sorted(parts) if name != "arguments"]
+        result.vets = tuple(dict.fromkeys((*result.vets, *vetted)))
         return result
 
     def _may_be_output(self, operand: Operand) -> bool:
@@ -116,6 +123,14 @@ class Routines(Evaluator):
         return bool(
             operand.extent or private or base.flags & VAGUE or base.parameter >= 0 == base.loads
         )
+
+    def _write_through(self, operand: Operand) -> None:
+        """A counted string that points somewhere is an input, unless the routine fetches text."""
+        base, offset = self.terms.split(operand.value)
+        cells = self.state.memory[base].cells if base in self.state.memory else {}
+        is_string = operand.extent == 16 and isinstance(offset, int) and offset + 8 in cells
+        if not is_string or _FETCHES.search(self.call.name):
+            self.forget(operand, deep=False, descriptor=operand.extent != 8)
 
     def _apply(self, effect: Effect) -> None:
         try:

@@ -90,7 +90,12 @@ def join(states: list[State], live: int, most: int) -> list[State]:
 
 
 def _least_constrained(states: list[State]) -> list[State]:
-    return sorted(states, key=lambda state: len(state.known))[:_ALIKE] if states[1:] else states
+    """Such a state can take the most branches later. One pinned to a `case` can take few."""
+
+    def narrowness(state: State) -> int:
+        return sum(10 if low == high > 1 else 1 for low, high, _ in state.known.values())
+
+    return sorted(states, key=narrowness)[:_ALIKE] if states[1:] else states
 
 
 def _outline(state: State) -> Hashable:

@@ -31,6 +31,7 @@ class Summary:
     writes_deep: set[int] = Factory(set)
     globals: set[str] = Factory(set)
     reads_request: bool = False
+    tests_request: set[str] = Factory(set)  # the parts of it that decide a branch
     must_follow: bool = False  # it hands its caller something that a checker tracks
     provides: set[str] = Factory(set)
     notes: dict[str, Any] = Factory(dict)

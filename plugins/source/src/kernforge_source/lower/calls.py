@@ -22,9 +22,8 @@ _ASSERTION = re.compile(
     r"(?:NT_|FLT_|NDIS_|WDF)?(?:FRE_)?ASSERT(?:MSGW?)?|assert|WDFVERIFY|_ASSERTE?"
 )
 _ASSUMPTIONS = ("_Analysis_assume_", "__analysis_assume", "check", "checkf")
-_CALL_IN_ASSERTION = re.compile(
-    rb"(?<!\w)(?!sizeof|NT_SUCCESS|KeGetCurrentIrql)\w+\s*\(|[^=!<>]=[^=]"
-)
+_IRQL_LIMIT = re.compile(r"KeGetCurrentIrql\s*\(\s*\)\s*(<=|==|<)\s*(\w+)")
+_CALL_IN_ASSERTION = re.compile(rb"(?<!\w)(?!sizeof|NT_SUCCESS)\w+\s*\(|[^=!<>]=[^=]")
 
 
 class Calls(Expressions):
@@ -79,6 +78,17 @@ class Calls(Expressions):
         return None
 
     def _assert(self, test: Node) -> None:
+        if limit := _IRQL_LIMIT.fullmatch(text_of(bare(test))):
+            level = self.lookup(limit[2])[0]
+            if isinstance(level, int):
+                most = ir.Argument(level - (limit[1] == "<"), limit[2])
+                graph = self.graph
+                graph.emit(
+                    ir.Call(
+                        graph.line, graph.temporary(), "the assertion", None, (most,), INT.range
+                    )
+                )
+            return
         if _CALL_IN_ASSERTION.search(test.text or b"") or b'"' in (test.text or b""):
             return
         if isinstance(self.unevaluated(test)[0], int) and bare(test).type != "identifier":

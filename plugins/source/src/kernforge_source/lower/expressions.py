@@ -23,8 +23,9 @@ _ZERO, _ONE = Value(0, INT), Value(1, INT)
 _WRAPPERS = ("parenthesized_expression", "extension_expression")
 _WORD_OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "bitand": "&", "bitor": "|"}
 _REDUNDANT = re.compile(
-    r"(?<![\w)\]])(?<!\w )\(([\w.>-]+)\)|(?<=\()const |(?<=[(!]) | (?=[),]|->|\.\w)"
+    r"(?<![\w)\]])(?<!\w )\(([\w.>-]+)\)|(?<=\()const |(?<=[(!]) |(?<=->) | (?=[),]|->|\.\w)"
 )
+_OFFSET = re.compile(r"\((?:\((?:const )?\w+\))+&\(\(\( ?(\w+) ?\*\)0\)-> ?([\w.\[\]]+) ?\)\)")
 
 
 def source_text(node: Node) -> str:
@@ -32,6 +33,7 @@ def source_text(node: Node) -> str:
     text = (node.text or b"")[:400].decode("utf-8", "replace")
     if " " in text or "(" in text or "\n" in text:
         text = " ".join(text.split()).replace("((void *)0)", "NULL")
+        text = _OFFSET.sub(r"FIELD_OFFSET(\1, \2)", text) if "0)" in text else text
         text = _REDUNDANT.sub(_kept, _REDUNDANT.sub(_kept, text))
     return text if len(text) <= 100 else text[:97] + "..."
 
