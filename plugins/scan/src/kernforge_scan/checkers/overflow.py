@@ -87,25 +87,27 @@ class Overflow(Checker):
         if flags_of(value) & _SUSPECT != _SUSPECT:
             return False
         known = path.state.known
-        for wrapped in reasoning.overflows_in(value):
+        # Innermost first: that is where the value first goes wrong.
+        for wrapped in reversed(list(reasoning.overflows_in(value))):
             if ("wrapped", wrapped) in path.state.marks:
                 return True
             exact = wrapped.args[0]
             if never_wraps(known, wrapped) or not self._is_clear(exact):
                 continue
-            ways = [(exact, wrapped.high, "overflow"), (wrapped.low, exact, "go below zero")]
+            bits = (wrapped.high - wrapped.low).bit_length()
+            ways = [
+                (exact, wrapped.high, f"overflow {bits} bits"),
+                (wrapped.low, exact, "go below zero"),
+            ]
             for amount, limit, verb in ways[: 1 if upward else 2]:
                 found = reasoning.can_exceed(path.terms, known, amount, limit)
-                bits = (wrapped.high - wrapped.low).bit_length()
-                message = f"{what} can {verb}" + (f" {bits} bits" if verb == "overflow" else "")
-                last = "the result of that is relied on here" if at else ""
                 if found and path.report(
                     slug,
-                    message,
+                    f"{what} can {verb}",
                     subject,
                     when=found,
-                    at=at,
-                    last=last,
+                    at=at or wrapped.site,
+                    last="the wrapped value is relied on here",
                     confidence="medium" if exact.flags & STORED else "high",
                 ):
                     path.state.marks["wrapped", wrapped] = True

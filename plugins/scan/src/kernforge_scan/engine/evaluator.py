@@ -10,6 +10,7 @@ from kernforge_scan.engine import memory
 from kernforge_scan.engine.machine import Library, Machine, Root
 from kernforge_scan.engine.memory import EMPTY, END, Contents, Span
 from kernforge_scan.engine.requests import Request
+from kernforge_scan.engine.state import Event
 from kernforge_scan.engine.terms import (
     FETCHED,
     INHERITED,
@@ -131,7 +132,10 @@ class Evaluator(Machine):
         a, b = self.evaluate(left), self.evaluate(right)
         if op in "/%":
             self.use(b, "divisor", "")
-        return self.terms.wrap(self.terms.arithmetic(op, a, b), limits)
+        value = self.terms.wrap(self.terms.arithmetic(op, a, b), limits)
+        if isinstance(value, Term) and value.flags & UNTRUSTED and value.site is None:
+            value.site = Event(None, "note", self.frame, self.line, "")
+        return value
 
     def _compare(self, compare: ir.Compare) -> Value:
         left = self.evaluate(compare.left)

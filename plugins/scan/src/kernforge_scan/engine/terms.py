@@ -69,6 +69,7 @@ class Term:
     loads = 0
     name = ""
     source = ""  # the routine, or part of the request, that gave it
+    site: Any = None  # of a `wrap`: the event at which its arithmetic was first done
     vets: tuple[Term, ...] = ()  # what an unseen routine looked at to produce it
 
     def __init__(self, op: str, args: tuple[Any, ...], limits: Range, flags: int, depth: int):
