@@ -5,13 +5,16 @@ file, the test does.
 """
 
 import shlex
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from kernforge.testing import require_program
 from kernforge.testing.git import Repository
 
+EXAMPLE = Path(__file__).parents[2] / "examples/sensorhub"
 MANIFEST = """\
 <instrumentationManifest><instrumentation><events>
 <provider name="MyProvider" symbol="MY_GUID" guid="{0a1b2c3d-0001-0002-0304-05060708090a}">
@@ -151,3 +154,37 @@ def test_memory_scan_regression(project, repo, typed):
     repo.commit()
     typed("verify")
     assert push(repo)[0]
+
+
+def test_a_confirmed_bug_stops_a_push_until_it_is_overridden_or_fixed(project, repo, typed):
+    require_program("clang")
+    shutil.copytree(EXAMPLE, project.root, dirs_exist_ok=True)
+    repo.commit()
+    [bug] = [each for each in typed("scan")["findings"] if each["function"] == "ChannelSetLabel"]
+    native = typed(f"fuzz-func --from-candidate {bug['id']} --native --seconds 5")["native"]
+    assert native["status"] == "confirmed"
+    [reproducer] = [label for label in failed(typed("verify", status=1)) if "repro" in label]
+
+    arrived, said = push(repo)
+    assert not arrived
+    assert f"finding {bug['id']}: native-confirmed" in said
+
+    [advice] = [line for line in said.splitlines() if "kernforge override add" in line]
+    typed(advice.replace("kernforge", "", 1).replace("the reason", "a demonstration today"))
+    assert push(repo)[0]
+    used = typed("evidence search kind:hook_override outcome:used")["records"]
+    assert "deny-push-with-confirmed-bug" in [each["subject"] for each in used]
+    for record in used:
+        assert record["attributes"]["reason"] == "a demonstration today"
+        assert record["attributes"]["commits"] == [repo("rev-parse", "HEAD")]
+    typed("override clear all")
+
+    project.write("notes.txt", "The bug is pushed, and an unrelated change does not forget it.")
+    assert reproducer in failed(typed("verify", status=1))
+
+    repo("apply", "-p3", "fix.patch")
+    repo.commit()
+    assert not push(repo)[0]  # a fix counts once it is verified
+    assert reproducer in [step["label"] for step in typed("verify")["steps"]]
+    assert push(repo)[0]
+    assert typed("hooks check PreGitPush channel.c")["rules"] == []

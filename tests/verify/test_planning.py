@@ -209,9 +209,13 @@ def test_a_failure_is_resolved_only_if_its_plugin_dropped_the_step(project, step
     project.register("other", plugin)
     steps()
     plugin.verifiers = []
+    project.run("trust")
     assert steps()["the other plugin's steps"]["status"] == "unavailable"
+    project.run("trust", "--revoke")
     project.register("other", object())
+    steps()
     assert not evidence(project, "outcome:resolved")
+    project.run("trust")
     steps()
     assert [each.subject for each in evidence(project, "outcome:resolved")] == ["replay"]
 
@@ -221,6 +225,7 @@ def test_leaving_a_plugin_out_does_not_resolve_its_failure(project, steps):
     steps()
     fresh = type(project)(project.root)
     fresh.plugins = ["verify"]
+    fresh.run("trust")
     fresh.run("verify", "--full")
     assert not evidence(project, "outcome:resolved")
 

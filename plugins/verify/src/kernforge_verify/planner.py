@@ -260,7 +260,8 @@ def _still_failing(
         origin = track.step.origin
         # Absence proves nothing if whoever would ask for the step could not be heard.
         heard = origin == verify_file.NAME or origin in app.plugins.names()
-        heard &= _unplanned(origin) not in replanned[key] and (app.trusted or origin != "policy")
+        heard &= _unplanned(origin) not in replanned[key]
+        heard &= app.trusted or origin == "verify"  # others may offer less without trust
         if label in replanned[key]:
             retries[label] = replanned[key][label]
         elif heard:
