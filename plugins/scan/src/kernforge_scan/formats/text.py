@@ -135,12 +135,10 @@ def _excerpt(
 
 
 def _labelled(marks: str, note: str, start: int, width: int) -> list[str]:
-    """The note after its marks if it fits there, or before them, or else below."""
+    """The note beside its marks if it fits there, and else below them."""
     if len(marks) + 1 + len(note) <= width:
         return [f"{marks} {note}"]
-    if len(note) < start:
-        return [note.rjust(start - 1) + marks[start - 1 :]]
-    indent = " " * min(start, width - 40)
+    indent = " " * max(0, min(start, width - len(note)))
     rows = textwrap.wrap(note, width - len(indent), subsequent_indent="   ", break_long_words=False)
     return [marks, *(indent + row for row in rows)]
 
