@@ -44,6 +44,10 @@ def test_bugchecks(text, name):
     assert read_symptom(text).bugcheck == name
 
 
+def test_coloured_log_reads_like_a_plain_one():
+    assert read_symptom("\x1b[1;31mERROR\x1b[0m ring full") == read_symptom("ERROR ring full")
+
+
 def test_issue_template_is_not_searched():
     text = "Rename fails\n# Environment\n * Windows version: 11\n - [x] I searched https://a.test/b"
     assert read_symptom(text).prose.split() == ["Rename", "fails"]

@@ -34,8 +34,8 @@ _SYSTEM_MODULE = re.compile(
     r"|wdf01000|verifierext|ntfs|storport"
 )
 _DUMP_START = re.compile(
-    r"^[ \t*>]{0,80}(?:Bugcheck Analysis|Exception Analysis|Microsoft \(R\) Windows Debugger|Arguments:"
-    r"|BUGCHECK_CODE:|STACK_TEXT:|\d+: kd>|[A-Z_]{12,} \([0-9a-f]+\)$)",
+    r"^[ \t*>]{0,80}(?:Bugcheck Analysis|Exception Analysis|Microsoft \(R\) Windows Debugger"
+    r"|Arguments:|BUGCHECK_CODE:|STACK_TEXT:|\d+: kd>|[A-Z_]{12,} \([0-9a-f]+\)$)",
     re.M,
 )
 _DUMP_SOURCE = re.compile(
@@ -47,11 +47,13 @@ _STOP_CODE = re.compile(
 )
 # Links, markup, and the tick boxes and version lists of issue templates.
 _NOISE = re.compile(
-    r"^[^\w\n]{0,8}(?:\[.{0,15}\] |&#974\d; ).*|^[^\w\n]{0,8}[\w ()/]{0,30}(?:version|architecture):.*"
+    r"^[^\w\n]{0,8}(?:\[.{0,15}\] |&#974\d; ).*"
+    r"|^[^\w\n]{0,8}[\w ()/]{0,30}(?:version|architecture):.*"
     r"|!\[[^\]\n]{0,100}\]|https?://\S+|</?\w{1,7}>|^#{1,4} .{0,25}$|^\*\*.{0,25}\*\*$"
     r"|\b0x[0-9a-f]+|\b(?=[a-f-]{0,8}\d)[0-9a-f`-]{8,}\b",
     re.I | re.M,
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 ALARM = re.compile(r"(?i)err|fail|fatal|warn|panic|assert|exception|denied|invalid|오류|실패")
 _LOG_LINE = re.compile(r"\W{0,2}(?:\d{2,4}[-/.:]\d\d[-/.:]\d\d|(?:TRACE|DEBUG|INFO|WARN|ERROR)\b)")
 
@@ -83,7 +85,7 @@ class Symptom:
 def read_symptom(text: str) -> Symptom:
     if len(text) > MAX_SYMPTOM:
         raise KernforgeError("the symptom is over 4 MiB: give the part around the failure")
-    lines = [line[:MAX_LINE].rstrip() for line in text.splitlines()]
+    lines = [line[:MAX_LINE].rstrip() for line in _COLOUR.sub("", text).splitlines()]
     text = unicodedata.normalize("NFC", "\n".join(lines)).strip()
     bugcheck = _bugcheck(text)
     # The debugger's own explanations are the same for every crash.
