@@ -111,6 +111,7 @@ def test_links_huge_files_and_binary_files_are_named_and_skipped(driver):
     (root / "self.c").symlink_to("self.c")
     driver.write("table.c", "0x00,\n" * 400_000)
     driver.write("bundle.js", "f();" * 50_000)
+    driver.write("deep.c", "void f() {" + "if (a\n" * 300)
     driver.write("blob.c", b"\x7fELF\0\0\1\0\0")
     result = driver.analyze()
     assert result["stats"]["files"] == 3
@@ -120,6 +121,7 @@ def test_links_huge_files_and_binary_files_are_named_and_skipped(driver):
         "table.c": "generated",
         "bundle.js": "generated",
         "blob.c": "file",
+        "deep.c": "levels",
     }
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
@@ -111,25 +111,20 @@ def _length_tests(
     project: Project, path: str, selection: Selection, handler: int, call: Call | None
 ) -> Iterator[Length]:
     """The tests under the label, then the handler's, in the dispatcher's names for its lengths."""
-    first, last = selection.span
-    yield from (test for test in project.facts[path].lengths if first <= test.line <= last)
+    yield from _between(project.facts[path].lengths, *selection.span)
     if call is None and not selection.row:
         return
     symbol = project.symbols[handler]
     facts = project.facts[symbol.file]
     parameters = _PARAMETER.findall(symbol.signature)
     passed = dict(zip(parameters, call.arguments if call else (), strict=False))
-    # A handler that selects again has tests that belong to other codes.
-    spans = [each.span for each in facts.selections if each.label != selection.label]
-    own = [each.span for each in facts.selections if each.label == selection.label]
-    for test in facts.lengths:
-        if symbol.line <= test.line <= symbol.end_line and (
-            _within(test.line, own) or not _within(test.line, spans)
-        ):
-            argument = re.split(r"\W", passed.get(test.variable, ""))[-1]
-            yield test._replace(variable=argument)
+    for test in _between(facts.lengths, symbol.line, symbol.end_line):
+        # A handler that selects again has tests that belong to other codes.
+        labels = {e.label for e in facts.selections if e.span[0] <= test.line <= e.span[1]}
+        if selection.label in labels or not labels:
+            yield test._replace(variable=re.split(r"\W", passed.get(test.variable, ""))[-1])
             yield test
 
 
-def _within(line: int, spans: list[tuple[int, int]]) -> bool:
-    return any(first <= line <= last for first, last in spans)
+def _between(tests: Sequence[Length], first: int, last: int) -> Iterator[Length]:
+    return (test for test in tests if first <= test.line <= last)

@@ -14,7 +14,8 @@ from kernforge_analysis.reading.regions import Held
 from kernforge_source.index.model import called_name
 
 KINDS = ("raised IRQL", "under lock", "callback", "hot path", "start-up")
-# Longer chains mostly rest on conditions that a call graph cannot see.
+# The longer a chain, the likelier it rests on a condition that a call graph cannot see.
+_SURE_CHAIN = 2
 MAX_CHAIN = 5
 
 _COSTS = {
@@ -69,6 +70,7 @@ def hotspots(project: Project, entries: Entries) -> tuple[Hotspot, ...]:
     for number, role in startup.items():
         found += lens.from_entry(Hotspot("start-up", "", role, ()), number, _AT_START)
     found += lens.extents(Hotspot("start-up", "", "", ()), startup)
+    found = list(map(_tempered, found))
     found.sort(
         key=lambda each: (
             KINDS.index(each.kind),
@@ -77,6 +79,11 @@ def hotspots(project: Project, entries: Entries) -> tuple[Hotspot, ...]:
         )
     )
     return tuple(dict.fromkeys(found))
+
+
+def _tempered(hotspot: Hotspot) -> Hotspot:
+    distant = hotspot.severity == "high" and len(hotspot.chain) > _SURE_CHAIN
+    return evolve(hotspot, severity="medium") if distant else hotspot
 
 
 class _Lens:

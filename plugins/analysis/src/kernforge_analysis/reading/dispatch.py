@@ -10,9 +10,10 @@ from kernforge_analysis.reading import blocks
 from kernforge_source.index.ctext import CText
 
 SELECTOR = re.compile(r"(?i)(?:io|fs)_?control_?code|io_?ctl_?(?:code)?\b|\b(?:control|ctl)_?code")
-CODE_NAME = re.compile(r"(?:^|_)(?:IOCTL|FSCTL)_(?!\w*_BASE$)")  # a base is a device type
+CODE_NAME = re.compile(r"(?:^|_)(?:FSCTL_|IOCTL_(?!\w*_BASE$))")  # a base is a device type
 
 _PART = re.compile(r"FROM_CTL_CODE|FunctionCodeFrom|>>|&")
+_MOST_FALLS = 8  # how many more labels' statements are read as this label's
 _OTHER_CONTROLS = ("SERVICE_CONTROL_", "EVENT_CONTROL_CODE_")
 _SWITCH = re.compile(r"switch(?<!\wswitch)\s*\(")
 _LABEL = re.compile(r"[{}]|\bcase\b((?:[^:;]|::){1,200}+):|\bdefault\s*:")
@@ -102,8 +103,12 @@ def _cases(text: CText, selector: int, codes: Collection[str]) -> Iterator[Selec
     ):
         return  # it only turns codes into their names, for a log
     stops = ends[:]
+    fallen = 0
     for position in reversed(range(len(labels) - 1)):
-        if not _LEAVES.search(bodies[position][-400:]):
+        fallen += bool(bodies[position].strip())
+        if fallen > _MOST_FALLS or _LEAVES.search(bodies[position].rstrip()[-400:]):
+            fallen = 0
+        else:
             stops[position] = stops[position + 1]
     for name, label, stop in zip(names, labels, stops, strict=False):
         if name and not name.startswith(_OTHER_CONTROLS):

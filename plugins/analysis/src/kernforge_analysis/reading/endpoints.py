@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from kernforge_source.index.ctext import CText
+
+MOST_ENDPOINTS = 100  # in one file
 
 # Routine -> its kind, and which arguments hold the name and the ACL.
 ROUTINES: dict[str, tuple[str, int | None, int | None]] = {
@@ -63,7 +66,7 @@ class Trace(NamedTuple):
 
 
 def endpoints(text: CText) -> Iterator[Endpoint]:
-    for call in _CREATION.finditer(text.bare):
+    for call in islice(_CREATION.finditer(text.bare), MOST_ENDPOINTS):
         kind, *positions = ROUTINES[call[1]]
         arguments = text.arguments(call.end() - 1)[0]
         name, acl = ("".join(arguments[n : n + 1]) if n is not None else "" for n in positions)
@@ -115,7 +118,7 @@ def _value(text: CText, expression: str, before: int, depth: int = 0) -> str:
         parts = [_assigned(text, word[1], before)]
     if parts[0][:1] in ("", "{") or parts == ["NULL"] or _COMPUTED.match(parts[0]):
         return word[1]
-    return " ".join(_value(text, part, before, depth + 1) for part in parts)
+    return " ".join(_value(text, part, before, depth + 1) for part in parts[:6])
 
 
 def traces(text: CText) -> Iterator[Trace]:

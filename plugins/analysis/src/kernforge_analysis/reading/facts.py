@@ -83,6 +83,7 @@ def _functions_named(index: Index, file: SourceFile, words: set[str]) -> list[st
         return sorted(named)
     # Methods often share their names with variables. C++ needs the class to be named too.
     classes = {"", *words, *(each.owner for each in file.definitions)} if named else set()
+    named = {w for w in named if index.symbols[index.named(w)[0]].owner != w}  # no constructors
     return sorted(
         w for w in named if any(index.symbols[n].owner in classes for n in index.named(w))
     )

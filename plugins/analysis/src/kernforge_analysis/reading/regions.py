@@ -9,12 +9,15 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from kernforge_analysis.reading import blocks
 from kernforge_source.index import Definition
 from kernforge_source.index.ctext import CText
 from kernforge_source.index.model import called_name
+
+MOST_LOCKS = 50  # in one function
 
 _RAISING = re.compile(r"(?i)spin_?lock|RaiseIrql|LowerIrql|Interrupt(?:Acquire|Release)Lock|RWLock")
 _LOCK = r"(?:Lock|Mutex|Resource|LOCK|MUTEX)"
@@ -98,22 +101,18 @@ def _held(
 ) -> Iterator[Held]:
     """With `statements`, the language has a `lock (x) { }` that the index lists as no call."""
     bare = text.bare
+    guarded = any(word in function.words for word in _GUARD_SIGNS)
     spans = [
         (guard[1], guard.start(), [(guard.end(), blocks.block_end(bare, guard.end(), end))])
-        for guard in (
-            _GUARD.finditer(bare, start, end)
-            if any(word in function.words for word in _GUARD_SIGNS)
-            else ()
-        )
+        for guard in islice(_GUARD.finditer(bare, start, end), MOST_LOCKS if guarded else 0)
     ]
     if statements or "acquire" in map(_locking, function.calls):
         calls = [(called_name(name), call) for name, call in blocks.calls_in(bare, start, end)]
         releases = [(name, call.start()) for name, call in calls if _locking(name) == "release"]
-        for name, call in calls:
-            if _locking(name) == "acquire":
-                raised = bool(_RAISING.search(name))
-                own = [at for each, at in releases if bool(_RAISING.search(each)) == raised]
-                spans.append((name, call.start(), _until_released(bare, call, own, end)))
+        for name, call in [each for each in calls if _locking(each[0]) == "acquire"][:MOST_LOCKS]:
+            raised = bool(_RAISING.search(name))
+            own = [at for each, at in releases if bool(_RAISING.search(each)) == raised]
+            spans.append((name, call.start(), _until_released(bare, call, own, end)))
     for name, at, parts in spans:
         inside: dict[str, int] = {}
         for part in parts:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from kernforge_source.index.ctext import CText
 
 _WINDOW = 6000
+_ROW_CELLS = 8
 _PREFIX = re.compile(r"(?:\([\w\s*]++\)|&|\b\w++::)$")  # a cast, an address-of or a class
 _TARGET = re.compile(r"\b(\w++)\s*(\[[^\]]*\])?\s*=(?!=)")
 _WORD_CHARACTER = re.compile(r"\w")
+_INITIALISER = re.compile(r"=\s*\{")
 _BRACKET = re.compile(r"[(){},]")
 _ROUTINE = re.compile(r"\b(\w+)\s*$")
 _TABLE = re.compile(r"\b(\w+)\s+\w+\s*(?:\[[^\]]*\]\s*)*=\s*$")
@@ -72,22 +74,27 @@ def _places(text: CText, at: int) -> list[tuple[str, str]]:
 
 
 def _enclosing(text: CText, floor: int, before: str) -> list[tuple[str, str]]:
+    """Walks back to the call or the table's row that is still open."""
     depth, position = 0, 1
-    row: tuple[int, int] | None = None
-    for mark in reversed(list(_BRACKET.finditer(before))):
-        sign, start = mark[0], mark.start()
+    for mark in _BRACKET.finditer(before[::-1]):
+        sign, start = mark[0], len(before) - mark.end()
         if sign in ")}":
             depth += 1
         elif depth:
             depth -= sign in "({"
         elif sign == ",":
             position += 1
-        elif sign == "(" and (routine := _ROUTINE.search(before, max(0, start - 100), start)):
+        elif sign == "{":
+            table = _table_type(text.bare, floor + start)
+            first = text.arguments(floor + start)[0][:1] if 1 < position <= _ROW_CELLS else []
+            return [(f"{table}@{position}", "".join(first)[:80])] if table else []
+        elif routine := _ROUTINE.search(before, max(0, start - 100), start):
             arguments = ", ".join(text.arguments(floor + start)[0])
             return [(f"{routine[1]}#{position}", f"{routine[1]}({arguments})"[:500])]
-        elif sign == "{":
-            row = row or (position, floor + start)
-            if table := _TABLE.search(before, max(0, start - 200), start):
-                first = text.arguments(row[1])[0][:1] if row[0] > 1 else []
-                return [(f"{table[1]}@{row[0]}", "".join(first)[:80])]
     return []
+
+
+def _table_type(bare: str, row: int) -> str:
+    opening = _INITIALISER.search(bare, bare.rfind(";", 0, row) + 1, row + 1)
+    head = opening and _TABLE.search(bare, max(0, opening.start() - 200), opening.start() + 1)
+    return head[1] if head else ""

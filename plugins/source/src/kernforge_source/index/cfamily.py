@@ -58,7 +58,9 @@ class _Found(NamedTuple):
 
 
 def read(path: str, language: str, source: str, stamp: str) -> SourceFile:
+    """Raises ValueError for a file that passes a limit."""
     text = CText(source)
+    text.check_nesting()
     skeleton, bodies = _skeleton(text.bare)
     outline = skeleton.decode()
     found = list(_parsed(syntax.parse(skeleton, cpp=language != "c")))

@@ -21,6 +21,10 @@ _HEADER = re.compile(r'\s*["<]([^">\n]+)')
 _NAME = re.compile(r"\w+")
 _ARGUMENT_MARK = re.compile(rf"{STRING}|[(){{}}\[\],]")
 _MAX_ARGUMENT_TEXT = 50_000
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"(){}"))
+_STEPS = {ord("("): 1, ord("{"): 1, ord(")"): -1, ord("}"): -1}
+
+MAX_NESTING = 256
 
 
 def spaces(text: str) -> str:
@@ -45,10 +49,18 @@ class CText:
     def __init__(self, text: str) -> None:
         self.includes: list[str] = []
         self.macros: dict[str, tuple[int, str]] = {}
+        self._deepest_conditional = 0
         self._line_ends = list(accumulate(len(line) + 1 for line in text.split("\n")))
         code, bare = _without_comments(text)
         gaps = sorted(self._directives(code, bare))
         self.code, self.bare = _blank_spans(code, gaps), _blank_spans(bare, gaps)
+
+    def check_nesting(self) -> None:
+        """Raises ValueError past `MAX_NESTING`, where matching brackets would be slow."""
+        brackets = self.bare.encode("ascii", "ignore").translate(None, _NOT_BRACKETS)
+        depth = max(accumulate(map(_STEPS.__getitem__, brackets)), default=0)
+        if max(depth, self._deepest_conditional) > MAX_NESTING:
+            raise ValueError(f"it nests deeper than {MAX_NESTING} levels")
 
     def line(self, offset: int) -> int:
         return bisect_right(self._line_ends, offset) + 1
@@ -88,6 +100,9 @@ class CText:
                 self.includes.append(header[1])
             elif word.startswith("if"):
                 conditionals.append(_Conditional([end], word == "if" and rest.strip() == "0"))
+                self._deepest_conditional = max(self._deepest_conditional, len(conditionals))
+                if len(conditionals) > MAX_NESTING:
+                    break
             elif conditionals and word.startswith(("el", "endif")):
                 conditionals[-1].ends.append(start)
                 conditionals[-1].starts.append(end)

@@ -165,11 +165,11 @@ class Index:
         language = self.files[path].language
         return _FAMILIES.get(language, language)
 
-    def _declared(self, name: str, path: str, home: str) -> bool:
+    def _declared(self, name: str, path: str, target: int) -> bool:
         """Whether a header that both files include, or the caller itself, declares the name."""
-        shared = self.visible(home)
+        shared = self.visible(self.symbols[target].file)
         for file in self.visible(path):
-            if file == path or file in shared:
+            if file in shared or (file == path and not self._owners[target]):
                 if file not in self._words:
                     self._words[file] = frozenset(self.files[file].words.split())
                 if name in self._words[file]:
@@ -215,7 +215,7 @@ class Index:
         target = self._one_of(ranked[best])
         if target is None or family != "c" or included or beside:
             return target
-        return target if self._declared(short, path, self.symbols[target].file) else None
+        return target if self._declared(short, path, target) else None
 
     def _fitting(self, call: str, short: str, path: str, owner: str) -> list[int]:
         """The candidates that this form of call can reach, whatever file they are in."""

@@ -28,7 +28,11 @@ const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const symbolAt = ([file, line, name]) =>
   inFile[file].find((s) => s.name === name && s.line <= line && line <= s.end);
-const symbolLink = (symbol) => html("a", { href: `#function/${symbol.id}` }, symbol.name);
+// A long name may wrap between its parts.
+const breakable = (text) => /\S{26}/.test(text)
+  ? text.split(/(?<=[_/(]|::)|(?<=[a-z])(?=[A-Z])/).flatMap((part) => [part, html("wbr")])
+  : [text];
+const symbolLink = (symbol) => html("a", { href: `#function/${symbol.id}` }, ...breakable(symbol.name));
 
 function sourceLink([file, line], whole = false) {
   const path = data.files[file];

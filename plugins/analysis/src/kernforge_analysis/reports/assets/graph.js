@@ -1,6 +1,6 @@
 const BOX = { width: 330, height: 40, gap: 8, across: 470 };
-const MOST_NEIGHBOURS = 14;
-const MOST_TILES = 60;
+const MOST_NEIGHBOURS = 12;
+const MOST_TILES = 24;
 
 const shortened = (text, most) => text.length > most ? `…${text.slice(1 - most)}` : text;
 
@@ -98,7 +98,7 @@ function graphView() {
   const more = html("button", { class: "more" }, `Show all ${data.subsystems.length}`);
   function draw(most) {
     tiles.replaceChildren(...data.subsystems.slice(0, most).map((each, id) =>
-      html("a", { href: `#subsystem/${id}` }, each.name,
+      html("a", { href: `#subsystem/${id}` }, ...breakable(each.name),
         html("small", {}, `${count(each.lines, "line")}, ${count(each.files.length, "file")}`))));
     more.hidden = most >= data.subsystems.length;
   }

@@ -13,13 +13,15 @@ const matching = (rows, query) => {
 // A name in a cell leads to the graph if the row cites it, or if the cited function calls it.
 function cellNode(text, chain) {
   if (SEVERITIES.includes(text)) return html("td", {}, html("span", { class: `badge ${text}` }, text));
+  const subsystem = data.subsystems.findIndex((each) => each.name === text);
+  if (subsystem >= 0) return html("td", {}, html("a", { href: `#subsystem/${subsystem}` }, ...breakable(text)));
   const cited = chain.map(symbolAt).filter(Boolean);
   const known = [...cited, ...(cited[0]?.callees ?? [])];
   const parts = text.split(" -> ").flatMap((name, position) => {
     const symbol = known.find((each) => each.name === name);
-    return [position ? " → " : "", symbol ? symbolLink(symbol) : name];
+    return [position ? " → " : "", ...(symbol ? [symbolLink(symbol)] : breakable(name))];
   });
-  return html("td", /\S{48}/.test(text) ? { class: "long" } : {}, ...parts);
+  return html("td", {}, ...parts);
 }
 
 function rowNode([cells, chain], cited) {
