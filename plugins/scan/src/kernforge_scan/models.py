@@ -16,6 +16,7 @@ from kernforge.files import read_text
 
 DATA = Path(__file__).parent / "data"
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.BitAnd: "&"}
+Effects = Mapping[str, Sequence[inspect.Signature]]
 _ARGUMENT = re.compile(r"arg([1-9]\d?)")
 
 
@@ -61,10 +62,8 @@ class Role(NamedTuple):
 
 
 class Models:
-    def __init__(
-        self, extra_files: Sequence[Path] = (), effects: Mapping[str, range] | None = None
-    ):
-        """With `effects` (name -> how many operands), an effect that nothing handles is an error."""
+    def __init__(self, extra_files: Sequence[Path] = (), effects: Effects | None = None):
+        """With `effects`, one that its handlers could not take is an error."""
         requests = tomllib.loads((DATA / "requests.toml").read_text("utf-8"))
         self.fields: dict[str, str] = _spread(requests["fields"])
         self.request_types: Collection[str] = frozenset(requests["request_types"])
@@ -125,31 +124,54 @@ class Models:
             raise KernforgeError(
                 f"{path}: cannot read {text[:80]!r}: write effects as name(arg1, option=2); ..."
             ) from None
-        for name, operands, _ in effects if self._effects is not None else ():
-            assert self._effects is not None
-            if name not in self._effects:
-                known = ", ".join(sorted(self._effects))
-                raise KernforgeError(f"{path}: there is no effect {name!r} (there are: {known})")
-            if len(operands) not in self._effects[name]:
-                needed = self._effects[name].start
-                raise KernforgeError(f"{path}: {name} takes {needed} operands, in {text[:80]!r}")
+        for effect in effects:
+            if self._effects is not None and (problem := _problem(effect, self._effects)):
+                raise KernforgeError(f"{path}: {problem}")
         return effects
 
 
-def effects_of(checkers: Sequence[type]) -> dict[str, range]:
-    """The effects that the engine and these checkers handle, and how many operands each takes."""
+def effects_of(checkers: Sequence[type]) -> Effects:
+    """The methods of the engine and of these checkers that handle each effect."""
     from kernforge_scan.engine.routines import Routines
 
-    effects: dict[str, range] = {}
+    effects: dict[str, list[inspect.Signature]] = {}
     for owner in (Routines, *checkers):
         for name, method in inspect.getmembers(owner, inspect.isfunction):
             if name.startswith("effect_"):
-                kinds = list(inspect.signature(method).parameters.values())[1:]
-                plain = [each for each in kinds if each.kind is each.POSITIONAL_OR_KEYWORD]
-                least = sum(each.default is each.empty for each in plain)
-                most = 99 if any(each.kind is each.VAR_POSITIONAL for each in kinds) else len(plain)
-                effects.setdefault(name.removeprefix("effect_"), range(least, most + 1))
+                effects.setdefault(name.removeprefix("effect_"), []).append(
+                    inspect.signature(method)
+                )
     return effects
+
+
+def _problem(effect: Effect, effects: Effects) -> str:
+    """Why an effect cannot be applied as written, or nothing."""
+    if effect.name not in effects:
+        return f"there is no effect {effect.name!r} (there are: {', '.join(sorted(effects))})"
+    options = {key: each for key, each in effect.options.items() if key not in ("when", "unless")}
+    unknown = set(options)
+    for signature in effects[effect.name]:
+        unknown -= signature.parameters.keys()
+        try:
+            given = signature.bind(None, *effect.operands, **options).arguments
+        except TypeError as error:
+            return f"{effect.name}: {error}"
+        for name, values in list(given.items())[1:]:
+            parameter = signature.parameters[name]
+            for value in values if parameter.kind is parameter.VAR_POSITIONAL else [values]:
+                if parameter.kind is not parameter.VAR_KEYWORD and not _fits(
+                    value, parameter.annotation
+                ):
+                    return f"{effect.name} cannot take {value!r} as its {name}"
+    return f"{effect.name} has no option {min(unknown)!r}" if unknown else ""
+
+
+def _fits(value: object, annotation: object) -> bool:
+    """Handlers say what they take in their annotations, which are text here."""
+    text = "Any" if annotation is inspect.Parameter.empty else str(annotation)
+    if isinstance(value, str):
+        return "Any" in text or "str" in text or repr(value) in text
+    return "Any" in text or ("int" if isinstance(value, int) else "Operand") in text
 
 
 def _names(key: str) -> list[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from kernforge_scan.checker import Checker, Operand
 from kernforge_scan.checkers import doubt
 from kernforge_scan.engine.constraints import decide
+from kernforge_scan.engine.machine import PathEnds
 from kernforge_scan.engine.state import Event, State
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import Value
@@ -70,7 +71,7 @@ class Locks(Checker):
                 if doubt.guesses(path.state, since) > 1 or doubt.contradicts_itself(path.state)
                 else "high",
             )
-            return
+            raise PathEnds
         while key in path.state.facts:
             key = key._replace(depth=key.depth + 1)
         path.state.facts[key] = True

@@ -39,7 +39,7 @@ class ServerRpcs(Checker):
             name = path.function.name.removesuffix("_Implementation") + "_Validate"
             number = path.library.callee(path.root.number, name)
             validator = None if number is None else path.library.summary(path.root.number, number)
-            for position in validator.tests | validator.keeps if validator else ():
+            for position in validator.tests if validator else ():
                 if position < len(path.parameters):
                     path.parameters[position].flags = UNKNOWN
 

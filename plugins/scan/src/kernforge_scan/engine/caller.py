@@ -111,6 +111,7 @@ class Caller(Routines):
         }
         for number, operand in enumerate(operands):
             if isinstance(operand.value, Term):
+                self.note_tested(operand.value)
                 self.escape(operand.value)
                 if number not in inputs:
                     self.forget(operand, deep=True)
@@ -232,6 +233,8 @@ class Caller(Routines):
                 continue
             if number in callee.uses or number in callee.tests:
                 self.use(operand.value, "argument", operand.text)
+            if number in callee.tests:
+                self.note_tested(operand.value)
             if number in callee.keeps:
                 self.escape(operand.value)
             if number in callee.writes_deep:

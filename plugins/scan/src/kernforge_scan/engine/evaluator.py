@@ -76,6 +76,14 @@ class Evaluator(Machine):
         if isinstance(value, Term) and value.flags & WATCHED:
             self.announce("on_use", value, how, text)
 
+    def note_tested(self, value: Value) -> None:
+        """The root's outcome may depend on a value, so callers can have it checked that way."""
+        for symbol in symbols_in(value):
+            if symbol.flags & INHERITED:
+                self.summary.tests_request.add(self.request.part_of(symbol))
+            if symbol.parameter >= 0:
+                self.summary.tests.add(symbol.parameter)
+
     def _local(self, local: ir.Local) -> Value:
         value = self.state.variables.get(local.slot)
         if value is None:
@@ -270,7 +278,7 @@ class Evaluator(Machine):
         flags: int,
         epoch: object,
     ) -> Term:
-        key = (base, offset, size, limits[0], epoch)
+        key = (base, offset, size, epoch)
         symbol = self.terms.find(key)
         if symbol is None:
             symbol = self.terms.symbol(key, text, limits, flags if size else flags | VAGUE)

@@ -137,6 +137,8 @@ class Explorer(Caller):
         summary = self.summary
         value = state.variables.get(_RESULT)
         if value is not None:
+            if isinstance(value, Term) and value.high <= 0xFF:
+                self.note_tested(value)
             low, high = self.limits(value)
             least, most = summary.result or (low, high)
             summary.result = min(low, least), max(high, most)
@@ -310,12 +312,9 @@ class Explorer(Caller):
 
     def _note_test(self, test: Value, text: str) -> None:
         self.use(test, "test", text)
+        self.note_tested(test)
         for symbol in symbols_in(test):
-            if symbol.flags & INHERITED:
-                self.summary.tests_request.add(self.request.part_of(symbol))
-            if symbol.parameter >= 0:
-                self.summary.tests.add(symbol.parameter)
-            elif use := self.state.marks.get(("trusted", symbol)):
+            if use := self.state.marks.get(("trusted", symbol)):
                 self.announce("on_late_test", symbol, test, use)
 
     def _branch(self, branch: ir.Branch) -> Edges:

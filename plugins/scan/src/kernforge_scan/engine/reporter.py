@@ -162,7 +162,10 @@ class Reporter:
         root = self._path.root
         if needs <= {"mode"} or root.roles or root.has_callers:
             return confidence
-        unseen = root.registered or ("ioctl" in needs and not self._path.request.is_sized())
+        request = self._path.request
+        unseen = not request.constrained("code") and (
+            root.registered or ("ioctl" in needs and not request.is_sized())
+        )
         return "low" if unseen or confidence == "low" else "medium"
 
     def _inputs(
@@ -171,7 +174,12 @@ class Reporter:
         for event in reversed(events):
             if event.kind in ("branch", "fail"):
                 symbols += symbols_in(event.about[0] if event.kind == "branch" else event.about)
-        constrained = set(symbols_in(*known, *when))
+        tested = (
+            event.about[0]
+            for event in self._path.state.events()
+            if event.kind in ("branch", "default")
+        )
+        constrained = set(symbols_in(*tested, *when))
         named = {
             symbol.name: symbol
             for symbol in reversed(symbols)

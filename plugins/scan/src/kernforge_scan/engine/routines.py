@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from kernforge_scan.checker import Operand
 from kernforge_scan.engine.evaluator import Evaluator, route
@@ -34,13 +34,11 @@ _OUTCOMES: dict[str, tuple[Range, int | None]] = {
     "status": (FAILURE, 0),
     "null": ((0, 0), None),
     "zero": ((0, 0), 1),
-    "invalid": ((ANY_WORD[1], ANY_WORD[1]), None),
 }
 _RESULTS: dict[str, Range] = {
     "error": FAILURE,
     "status": INT.range,
     "boolean": (0, 1),
-    "pointer": ADDRESSES,
 }
 
 
@@ -180,7 +178,9 @@ class Routines(Evaluator):
             if conversion in "sSZ" and self.terms.split(operand.value)[0] in self.state.facts:
                 self.access(operand.value, 1, False, operand.text, self.call.name)
 
-    def effect_may_fail(self, how: str, *outputs: Operand, clears: int = 0) -> None:
+    def effect_may_fail(
+        self, how: Literal["status", "null", "zero"], *outputs: Operand, clears: int = 0
+    ) -> None:
         failed, succeeded = _OUTCOMES[how]
         call, state = self.call, self.state
         if not (call.ignored and how != "null"):
@@ -205,7 +205,7 @@ class Routines(Evaluator):
             self.result = self.fresh(f"{call.name}()", ADDRESSES)
             self.result.source = call.name
 
-    def effect_returns(self, value: Operand | int | str) -> None:
+    def effect_returns(self, value: Operand | int | Literal["error", "status", "boolean"]) -> None:
         if isinstance(value, str):
             self.result = self.unknown_result(self.call, (), _RESULTS[value])
         else:

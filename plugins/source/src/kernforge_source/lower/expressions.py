@@ -136,8 +136,18 @@ class Expressions(Names):
             self.condition(field(node, "right"), yes, no, asserted=asserted)
         else:
             self.locate(node)
-            self.branch(self.value(node), source_text(node), yes, no, asserted=asserted)
+            test = self.value(node)
+            self.branch(test, self._test_text(node, test.expression), yes, no, asserted=asserted)
         self._depth -= 1
+
+    def _test_text(self, node: Node, test: ir.Expression) -> str:
+        if isinstance(test, ir.Compare) and node.type == "binary_expression":
+            for side, other in (("left", test.right), ("right", test.left)):
+                if isinstance(other, int) and other > 0xFFFF and other in self.case_names:
+                    return (
+                        f"{source_text(field(node, side))} {test.operator} {self.case_names[other]}"
+                    )
+        return source_text(node)
 
     def branch(self, test: Value, text: str, yes: int, no: int, *, asserted: bool = False) -> None:
         graph = self.graph

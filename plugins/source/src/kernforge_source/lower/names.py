@@ -29,6 +29,7 @@ class Names:
         self.in_memory = set(in_memory or ())  # grows when an address turns out to be needed
         self.blocks: list[dict[str, Place]] = [{}]
         self.this: Value | None = None
+        self.case_names: dict[int, str] = {}  # IOCTL codes, to put their names back in messages
         self.registrations: list[Registration] = []
         self.steps: list[dict[int, int]] = []  # for each open loop: slot -> its step
 

@@ -29,7 +29,6 @@ class Statements(Variables):
     def __init__(self, scope: Scope, in_memory: set[str]) -> None:
         super().__init__(scope, in_memory)
         self.result: Type = types.VOID
-        self.case_names: dict[int, str] = {}
         self._labels: dict[str, int] = {}
         self._targets: dict[str, list[_Target]] = {"break": [], "continue": [], "leave": []}
         self._case_labels: dict[int, int] = {}

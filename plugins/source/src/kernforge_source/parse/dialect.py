@@ -31,6 +31,8 @@ _ANNOTATION = re.compile(
     rf"(?=[_Ua\"'\[])(?:{STRING}|(?<![\w$])(?P<name>_(?:{_SAL_FAMILIES})_(?:\w*_)?"
     rf"|__(?:{_OLD_SAL})(?:_\w+)?|{_NOTED}|__?asm(?:__)?)(?![\w$])|\[\[[^\]\n]*\]\])".encode()
 )
+# Such as MYGAME_API, which the build defines.
+_EXPORT_MACRO = re.compile(rb"\b[A-Z][A-Z0-9_]*_API(?=[ \t]+[A-Za-z_]\w*[ \t]*[\w:{(*&\n])")
 _OPENING = re.compile(rb"\s*(?:volatile\s*)?([({])")
 _BRACKET = re.compile(rf"{STRING}|[(){{}}]".encode())
 # These take no arguments, so a parenthesis after one belongs to the declaration.
@@ -70,6 +72,8 @@ def blank(text: bytes | bytearray) -> bytes:
 
 
 def strip_annotations(text: bytes) -> tuple[bytearray, list[Note]]:
+    if b"_API" in text:
+        text = _EXPORT_MACRO.sub(lambda macro: blank(macro[0]), text)
     stripped = bytearray(text)
     notes: list[Note] = []
     position = 0
