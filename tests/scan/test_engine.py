@@ -136,7 +136,10 @@ def test_a_path_that_only_the_solver_can_rule_out_is_not_reported(scan):
 
 def test_every_branch_of_a_huge_function_is_reached(scan):
     tests = "".join(f"if (g({n})) flags |= {1 << n % 30}; else total += {n};\n" for n in range(300))
-    source = f"int f(void) {{ int flags = 0, total = 0; char *p = malloc(4); {tests} *p = flags + total; free(p); return 0; }}"
+    source = (
+        "int f(void)"
+        f" {{ int flags = 0, total = 0; char *p = malloc(4); {tests} *p = flags + total; free(p); return 0; }}"
+    )
     result = scan({"a.c": source})
     assert (slugs(result), result.stats.functions_analyzed) == (["null-dereference"], 1)
 
@@ -193,7 +196,10 @@ class StallPlugin:
 
 def test_a_plugin_adds_a_checker(scan, project):
     project.register("stalls", StallPlugin())
-    source = "void f(int n) {\n if (n > 60) KeStallExecutionProcessor(n);\n else KeStallExecutionProcessor(n); }"
+    source = (
+        "void f(int n) {\n if (n > 60) KeStallExecutionProcessor(n);\n"
+        " else KeStallExecutionProcessor(n); }"
+    )
     assert [(f.slug, f.bug_class, f.line) for f in scan({"a.c": source}).findings] == [
         ("long-stall", "latency", 2)
     ]

@@ -47,7 +47,8 @@ def texts(*extra):
 
 
 definitions = st.builds(
-    "#define A {}\n#define B {}\n#define F(a) {}\n#define G(a, b) {}\n#define V(a, ...) {}\n".format,
+    "#define A {}\n#define B {}\n#define F(a) {}\n#define"
+    " G(a, b) {}\n#define V(a, ...) {}\n".format,
     texts(),
     texts(),
     texts("a"),
@@ -121,7 +122,10 @@ def assert_clang_agrees(declarations, constants):
         ]
         value = returns[0].value
         assert isinstance(value, int), constant
-        checks += f'_Static_assert((unsigned long long)(long long)({constant}) == {value % 2**64}ULL, "");\n'
+        checks += (
+            "_Static_assert((unsigned long long)(long"
+            f' long)({constant}) == {value % 2**64}ULL, "");\n'
+        )
     theirs = clang(checks, "--target=x86_64-pc-windows-msvc", "-fms-extensions", "-fsyntax-only")
     assert theirs.returncode == 0, declarations + theirs.stderr
 
@@ -180,7 +184,10 @@ def test_records_are_laid_out_as_on_windows(shapes):
     for number, (keyword, pack, fields) in enumerate(shapes, 1):
         body = "".join(f" {each.replace('@', f'm{n}')};" for n, each in enumerate(fields))
         body = body.replace("EARLIER", f"R{number - 1}")
-        declarations += f"#pragma pack(push, {pack})\ntypedef {keyword} {{{body} }} R{number};\n#pragma pack(pop)\n"
+        declarations += (
+            f"#pragma pack(push, {pack})\ntypedef {keyword}"
+            f" {{{body} }} R{number};\n#pragma pack(pop)\n"
+        )
         constants += [f"sizeof(R{number})", f"__alignof(R{number})"]
         placed = (n for n, each in enumerate(fields) if ":" not in each)
         constants += [f"offsetof(R{number}, m{n})" for n in placed]

@@ -54,7 +54,10 @@ def test_a_header_is_expanded_anew_when_its_macros_differ(load):
 
 
 def test_lines_survive_comments_continuations_and_macros(load):
-    source = "/* one\ntwo */\n#define CALL(a, \\\n b) g(a, b)\nvoid f(void)\n{\n CALL(1,\n 2);\n h();\n}\n"
+    source = (
+        "/* one\ntwo */\n#define CALL(a, \\\n b) g(a, b)\nvoid"
+        " f(void)\n{\n CALL(1,\n 2);\n h();\n}\n"
+    )
     [symbol] = load({"a.c": source}).symbols
     assert (symbol.line, symbol.end_line, dict(symbol.calls)) == (5, 10, {"g": 7, "h": 9})
 
@@ -147,7 +150,10 @@ def project_file(*configurations):
         </ClCompile></ItemDefinitionGroup>"""
         for name, defines in configurations
     )
-    return f'<Project xmlns="urn:x">{groups}<ItemGroup><ClCompile Include="a.c"/></ItemGroup></Project>'
+    return (
+        f'<Project xmlns="urn:x">{groups}<ItemGroup><ClCompile'
+        ' Include="a.c"/></ItemGroup></Project>'
+    )
 
 
 VALUE = "#ifndef N\n#define N 0\n#endif\nint f(void) { return N; }\n"

@@ -52,7 +52,10 @@ class ObjectCallbacks(Checker):
             self._on_duplicate = True
         tested = symbols_in(*path.state.known)
         if not any(each.parent is information and each.offset == _FLAGS for each in tested):
-            message = "rights are removed without a test of KernelHandle, so also from the kernel's own handles"
+            message = (
+                "rights are removed without a test of KernelHandle,"
+                " so also from the kernel's own handles"
+            )
             path.report(_OBJECTS, message, "KernelHandle", confidence="low")
 
     def on_finish(self) -> None:
@@ -102,7 +105,10 @@ class NotifyRoutines(Checker):
         for key in path.state.facts:
             if isinstance(key, tuple) and key[0] == "registered":
                 since = path.state.marks[key]
-                message = f"DriverEntry can fail with the {key[1]} still registered; the driver is then unloaded"
+                message = (
+                    f"DriverEntry can fail with the {key[1]} still"
+                    " registered; the driver is then unloaded"
+                )
                 path.report(
                     _NOTIFY,
                     message,

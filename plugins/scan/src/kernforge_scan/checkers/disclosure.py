@@ -41,7 +41,8 @@ class Disclosure(Checker):
             gaps = memory.gaps(contents, True, start, start + size)
             what = (
                 gaps
-                and f"{_count(gaps)} that nothing has set (the first at offset {gaps[0][0] - start})"
+                and f"{_count(gaps)} that nothing has set (the"
+                f" first at offset {gaps[0][0] - start})"
             )
         else:  # the layout is unknown, but a string does not fill its array
             texts = [span for span in contents.spans if span.kind == "text"]
@@ -145,7 +146,9 @@ class Disclosure(Checker):
             inexact = any(
                 isinstance(k, int) and k >= INEXACT for k in path.state.memory[buffer].cells
             )
-            beyond = gaps and path.terms.compare("<", request.part("input_length"), gaps[-1][1])
+            beyond = path.terms.compare(
+                "<", request.part("input_length"), gaps[-1][1] if gaps else 0
+            )
             if (
                 gaps
                 and gaps[0][0]

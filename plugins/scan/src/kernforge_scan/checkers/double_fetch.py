@@ -40,7 +40,7 @@ class DoubleFetch(Checker):
         return _only_against_zero(first)
 
     def _opened_a_gate(self, first: Term) -> bool:
-        """Whether the first answer led to a check of something else, which the second can dodge."""
+        """Whether the first answer led to another check, which the second can dodge."""
         turns = doubt.turns_since(self.path.state, None)
         later = list(takewhile(lambda turn: turn.about[0] is not first, turns))
         if not later or len(later) == len(turns) or not turns[len(later)].about[1]:
@@ -58,7 +58,8 @@ class DoubleFetch(Checker):
         path.state.marks["fetched again", first] = True
         path.report(
             "double-fetch-user-buffer",
-            f"`{second.name}` is read from user memory again after its check, and used {_ROLES[how]}",
+            f"`{second.name}` is read from user memory again"
+            f" after its check, and used {_ROLES[how]}",
             second.name,
             about=[first, second],
             when=[path.terms.compare("!=", first, second)],

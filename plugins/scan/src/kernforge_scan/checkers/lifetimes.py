@@ -227,7 +227,7 @@ class Lifetimes(Checker):
         if not lives:
             return
         returned = self._reachable(value)
-        held = [key for key, life in lives if life.stage == "held"]
+        held = [key for key, life in lives if life.stage == "held" and isinstance(key, Term)]
         inside = {each for key in held for each in self._reachable(key) if each is not key}
         for symbol, life in lives:
             assert isinstance(symbol, Term)
@@ -314,7 +314,8 @@ class Lifetimes(Checker):
         if not any(changed) and (since := path.state.marks.get(("released", symbol))):
             path.report(
                 "dangling-pointer",
-                f"`{symbol.name}` still points to the freed memory, so the next request can use or free it again",
+                f"`{symbol.name}` still points to the freed memory, so"
+                " the next request can use or free it again",
                 symbol.name,
                 about=[symbol],
                 since=since,
@@ -324,7 +325,7 @@ class Lifetimes(Checker):
             )
 
     def _check_left_for_teardown(self, symbol: Term, result: Value | None) -> None:
-        """Released on a failure, but still in a global that the driver's clean-up releases too."""
+        """Released on a failure, but still in a global that the clean-up releases too."""
         path = self.path
         places = [(symbol.parent, symbol.offset)] if symbol.parent is not None else []
         for base, contents in path.state.memory.items():
@@ -348,7 +349,10 @@ class Lifetimes(Checker):
                 and not path.root.roles
                 and path.peek(path.terms.at(base, offset), symbol.width) is symbol
             ):
-                message = f"`{base.name}` keeps what was released on this failure, so the clean-up can release it again"
+                message = (
+                    f"`{base.name}` keeps what was released on this failure,"
+                    " so the clean-up can release it again"
+                )
                 last = f"the function fails, with `{base.name}` unchanged"
                 path.report(
                     "double-free",
@@ -366,7 +370,8 @@ class Lifetimes(Checker):
         for path.state, path.line in self._unfinished if self._finished else ():
             path.report(
                 "irp-never-completed",
-                "the request is neither completed, passed on nor kept on this path, so its sender hangs",
+                "the request is neither completed, passed on nor"
+                " kept on this path, so its sender hangs",
                 "request",
                 since=next(iter(path.state.events()), None),
                 confidence="low" if doubt.contradicts_itself(path.state) else "high",

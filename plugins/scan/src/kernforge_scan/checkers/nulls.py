@@ -65,7 +65,7 @@ class Nulls(Checker):
             name in request.parts and path.limits(request.parts[name])[0] for name in _LENGTHS
         )
         related = any(
-            test.args and request.parts.get(name) in symbols_in(test)
+            test.args and request.parts.get(name) in set(symbols_in(test))
             for test in path.state.known
             for name in _LENGTHS
         )

@@ -45,7 +45,7 @@ class Overflow(Checker):
         # A test that the value passed only by wrapping, even if the buffer's size is unknown.
         symbols = set(symbols_in(access.size, access.offset))
         for event in path.state.events():
-            test = event.about[0] if event.kind == "branch" else None
+            test: Any = event.about[0] if event.kind == "branch" else None
             if flags_of(test) & _SUSPECT == _SUSPECT and not symbols.isdisjoint(symbols_in(test)):
                 inner = test.args[0] if test.op == "not" else test
                 if inner.op == "<":

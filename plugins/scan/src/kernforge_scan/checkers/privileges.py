@@ -42,7 +42,10 @@ class Privileges(Checker):
             return
         call = path.call.name
         if path.constant(mode.value) == 0:
-            message = f"{call} takes the sender's handle `{handle.text}` as KernelMode, which skips the access check"
+            message = (
+                f"{call} takes the sender's handle `{handle.text}` as"
+                " KernelMode, which skips the access check"
+            )
             path.report(
                 "user-handle-kernel-mode",
                 message,
@@ -64,7 +67,10 @@ class Privileges(Checker):
 
     def effect_trusts_handle(self, handle: Operand) -> None:
         if self._is_senders(handle.value):
-            message = f"{self.path.call.name} uses the sender's handle `{handle.text}` with the kernel's rights"
+            message = (
+                f"{self.path.call.name} uses the sender's handle"
+                f" `{handle.text}` with the kernel's rights"
+            )
             self.path.report(
                 "user-handle-kernel-mode",
                 message,
@@ -126,7 +132,10 @@ class Privileges(Checker):
             and not value.flags & VAGUE
             and self._is_senders(value)
         ):
-            message = f"`{text or value.name}` is called, but holds a value from the sender, `{value.name}`"
+            message = (
+                f"`{text or value.name}` is called, but holds a"
+                f" value from the sender, `{value.name}`"
+            )
             self.path.report("user-controlled-call", message, text, about=[value], needs=["mode"])
 
     def effect_secures_device(self, sddl: Operand) -> None:
@@ -141,5 +150,8 @@ class Privileges(Checker):
 
     def effect_creates_device(self, name: Operand) -> None:
         if self.path.decide(name.value) is not False:
-            message = f"{self.path.call.name} gives a named device the default security, which admits any user"
+            message = (
+                f"{self.path.call.name} gives a named device the"
+                " default security, which admits any user"
+            )
             self.path.report("device-open-to-everyone", message, name.text, confidence="low")

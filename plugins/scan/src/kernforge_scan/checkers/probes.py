@@ -35,7 +35,10 @@ class Probes(Checker):
         if described is None or ("probed", described) in path.state.facts:
             return
         if path.constant(mode.value) == 0 and not path.request.is_from_kernel():
-            message = f"{path.call.name} locks a user-supplied address as KernelMode, which skips the probe"
+            message = (
+                f"{path.call.name} locks a user-supplied address"
+                " as KernelMode, which skips the probe"
+            )
             path.report(
                 "windows-kernel-method-neither-user-buffer",
                 message,
@@ -65,7 +68,8 @@ class Probes(Checker):
             if marks.get("refetched") != path.tick:
                 path.report(
                     "windows-kernel-method-neither-user-buffer",
-                    f"`{base.name}` is a pointer from user mode, and is {verb} through with no probe",
+                    f"`{base.name}` is a pointer from user mode,"
+                    f" and is {verb} through with no probe",
                     f"{verb} {base.name}",
                     about=[base],
                     when=[path.terms.compare(">=", base, _FIRST_KERNEL_ADDRESS)]

@@ -83,7 +83,7 @@ class Caller(Routines):
         return [self.state]
 
     def _set_by_macro(self, call: ir.Call, operands: list[Operand]) -> list[Operand]:
-        """What we do not know may be a macro, such as va_start, that sets a variable it is given."""
+        """An unknown name may be a macro, such as va_start, that sets its argument."""
         for number, (expression, text, _) in enumerate(call.arguments):
             while isinstance(expression, ir.Cast):
                 expression = expression.operand

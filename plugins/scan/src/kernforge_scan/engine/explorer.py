@@ -1,4 +1,4 @@
-"""The explorer's last layer: runs blocks, loops and exceptions, from a root's entry to its exits."""
+"""The explorer's last layer: runs blocks, loops and exceptions, from entry to exit."""
 
 from __future__ import annotations
 

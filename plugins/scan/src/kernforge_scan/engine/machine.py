@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 from kernforge_scan.checker import Checker
 from kernforge_scan.engine import constraints
@@ -58,13 +58,13 @@ class Frame:
         self.number, self.function, self.caller, self.serial = number, function, caller, serial
         self.depth: int = caller.depth + 1 if caller else 0
         self.guarded_above: bool = caller is not None and caller.guarded
-        self.guarded = self.guarded_above
+        self.guarded: bool = self.guarded_above
         self.raised: list[State] = []
         self.objects: dict[int, Term] = {}
 
 
 @functools.cache
-def _subscriptions(checker: type[Checker]) -> list[str]:
+def _subscriptions(checker: Any) -> list[str]:
     events = [name for name in dir(checker) if name.startswith(("on_", "should_", "effect_"))]
     return [name for name in events if getattr(checker, name) is not getattr(Checker, name, None)]
 
@@ -86,7 +86,7 @@ class Machine:
         self.handlers: dict[str, Handlers] = {}
 
     def subscribe(self, checker: Checker) -> None:
-        for name in _subscriptions(type(checker)):
+        for name in _subscriptions(cast(Any, type(checker))):
             self.handlers.setdefault(name, []).append(getattr(checker, name))
 
     def announce(self, event: str, *arguments: Any) -> None:

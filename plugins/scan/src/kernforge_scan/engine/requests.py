@@ -110,7 +110,7 @@ class Request:
         return holder.parameter >= 0 and holder.loads <= 1
 
     def read(self, meaning: str, holder: Term, field: str, text: str, limits: Range) -> Term | None:
-        """The value of a member that `data/requests.toml` lists, or None if it is nothing special."""
+        """The value of a member that `data/requests.toml` lists, if it is special here."""
         machine = self._machine
         if meaning == "borrowed":
             term = machine.terms.symbol((field, holder), text)

@@ -101,7 +101,7 @@ class Routines(Evaluator):
         limits: Range | None = None,
         parts: Iterable[str] | None = None,
     ) -> Term:
-        """A result that may be a verdict on what was `seen`, and on these `parts` of the request."""
+        """A result that may be a verdict on what was `seen`, and on `parts` of the request."""
         result = self.fresh(f"{call.name}()", limits or call.range)
         result.source = call.name
         symbols = list(symbols_in(*(operand.value for operand in seen)))

@@ -251,9 +251,8 @@ class Terms:
             (base, offset), (other, other_offset) = _parts(left), _parts(right)
             if base is other:
                 left, right = offset, other_offset
-            elif base.region and other.region and op in ("==", "!="):
-                if base.region.kind != "request" or other.region.kind != "request":
-                    return int(op == "!=")
+            elif op in ("==", "!=") and _are_apart(base.region, other.region):
+                return int(op == "!=")
         if not isinstance(left, Term) and not isinstance(right, Term):
             return int(COMPARISONS[op](left, right))
         if op in (">", "<="):
@@ -268,7 +267,7 @@ class Terms:
         if right == 0 and left.op == "at":
             return self._equal(left.args[0], 0) if left.args[1] == 0 else 0
         if left.op in ("<", "==", "not") and right in (0, 1):
-            return left if right else self.negate(left)  # type: ignore[no-any-return]
+            return left if right else self.negate(left)
         return self.find(("==", (right, left), None)) or self._node("==", (left, right), (0, 1))
 
     def negate(self, test: Value) -> Value:
@@ -294,6 +293,11 @@ class Terms:
             if each is not chosen:
                 offset = self.arithmetic("+", offset, self.arithmetic("*", each, factor))
         return chosen, offset
+
+
+def _are_apart(first: Region | None, second: Region | None) -> bool:
+    """Two regions are different memory, but for a request's input and output, which may be one."""
+    return first is not None and second is not None and {first.kind, second.kind} != {"request"}
 
 
 def _parts(pointer: Term) -> tuple[Term, Value]:
