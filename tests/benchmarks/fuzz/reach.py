@@ -45,7 +45,7 @@ def main() -> None:
         reached += native.reached > 0
         whole += native.reached > 0 and not gaps
         print(
-            f"{native.status:9} {name} {plan.run.target_file}: {native.reached:,} inputs reached it,"
+            f"{native.status:9} {name} {plan.run.target_file}: {native.reached:,} reached it,"
             f" {len(native.stand_ins)} stand-ins, {len(gaps)} of its statements left out",
             flush=True,
         )

@@ -38,7 +38,7 @@ _FILTER_ROLES = {"filter-pre-operation", "filter-post-operation", "filter-messag
 _MAX_ARGUMENTS = 16
 
 _TEMPLATE = """\
-/* The harness for {target}. It is compiled at the end of {file},
+/* The harness for {target}. It is compiled inside {file},
  * so it can name a static function. The shim's "{kind}" driver turns each input into calls. */
 static const unsigned kf_codes[] = {{{codes}KF_MORE_CODES 0}};
 static const unsigned char kf_majors[] = {{{majors}}};
@@ -52,7 +52,7 @@ struct kf_harness {{
     unsigned code_count, major_count, device_flags;
     const unsigned *codes;
     const unsigned char *majors;
-}} kf_target = {{
+}} kf_target __asm__("kf_target") = {{
     "{kind}", (void *){entry}, kf_invoke,
     sizeof kf_codes / sizeof kf_codes[0] - 1, sizeof kf_majors, {flags:#x}, kf_codes, kf_majors,
 }};
@@ -139,14 +139,7 @@ def recipe(target: Target, defines: Sequence[str], directories: Sequence[str]) -
             (b for b in builds.values() if b.project == project), Build()
         )
         sources[file] = Build((*build.defines, *defines), (*directories, *build.directories))
-    idle = _UNCALLED_ROLES | (set() if target.kind.startswith("filter") else _FILTER_ROLES)
-    unused = {
-        program.symbols[number].name
-        for number in numbers
-        if program.roles[number]
-        and idle.issuperset(program.roles[number])
-        and not program.callers[number]
-    }
+    unused = {program.symbols[n].name for n in numbers if _never_called(target, n)}
     return Recipe(
         (target.symbol.name, target.symbol.file),
         (target.entry.name, target.entry.file),
@@ -157,6 +150,17 @@ def recipe(target: Target, defines: Sequence[str], directories: Sequence[str]) -
         frozenset(unused - {target.entry.name}),
         harness(target),
     )
+
+
+def _never_called(target: Target, number: int) -> bool:
+    """Whether a function is an entry point for requests that this run does not send."""
+    program = target.program
+    roles = set(program.roles[number])
+    idle = _UNCALLED_ROLES | (set() if target.kind.startswith("filter") else _FILTER_ROLES)
+    majors = set(re.findall(r"MajorFunction\[(\w*)]", " ".join(program.slots[number])))
+    if majors and majors.isdisjoint(("", "0", "2", "18")):  # create, close and cleanup are sent
+        idle |= {"dispatch"}
+    return bool(roles) and roles <= idle and not program.callers[number]
 
 
 def _belongs(target: Target, file: str) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kernforge.files import write_atomic
 from kernforge_fuzz.model import Blocker, StandIn
-from kernforge_fuzz.native.ctext import NAME, Code
+from kernforge_fuzz.native.ctext import NAME, Code, Item
 from kernforge_fuzz.native.prelude import harmless_routines, prelude
 from kernforge_fuzz.native.repair import Repair, classify
 from kernforge_fuzz.native.toolchain import Sanitizer, Toolchain
@@ -16,6 +16,7 @@ from kernforge_fuzz.native.units import Recipe, Unit, read_units
 
 HARNESS = "harness.cpp"
 
+_DRIVER_ENTRY = 'void *kf_driver_entry __asm__("kf_driver_entry") = (void *)DriverEntry;'
 _UNDEFINED = re.compile(r"undefined (?:symbol: |reference to [`'])([\w$.]+)")
 
 
@@ -105,15 +106,14 @@ class Builder:
 
     def _add_harness(self) -> None:
         codes = "".join(f"{code:#x}, " for code in self.made_up_codes)
-        harness = f'#define KF_MORE_CODES {codes}\n#line 1 "{HARNESS}"\n{self.recipe.harness}'
-        starter = next((each for each in self._units if each.definition("DriverEntry")), None)
         for unit in self._units:
-            text = unit.code.text
-            if unit is starter:
-                text += f'\n#line 1 "{HARNESS}"\nvoid *kf_driver_entry = (void *)DriverEntry;\n'
             if unit.file == self.recipe.entry_unit:
-                text += "\n" + harness
-            unit.code = Code(text)
+                harness = self.recipe.harness.replace("KF_MORE_CODES ", codes)
+                _insert_after(unit, unit.definition(*self.recipe.entry), harness)
+        for unit in self._units:
+            if start := unit.definition("DriverEntry"):
+                _insert_after(unit, start, _DRIVER_ENTRY)
+                break
 
     def _write(self, unit: Unit, text: str) -> tuple[Path, list[Path]]:
         source = self._folder / f"{self._units.index(unit)}-{Path(unit.file).stem}.i"
@@ -128,11 +128,10 @@ class Builder:
         return messages
 
     def _is_function(self, symbol: str) -> bool:
-        called = re.compile(rf"\b{re.escape(symbol)}\s*\(")
         return (
             symbol in self.recipe.functions
             or (symbol.startswith("_Z") and not symbol.startswith("_ZT"))
-            or any(called.search(unit.code.masked) for unit in self._units)
+            or any(symbol in unit.code.called for unit in self._units)
         )
 
     def _stubs(self) -> Path:
@@ -164,3 +163,12 @@ class Builder:
                 (line for line in messages.splitlines() if "error" in line), messages[:300]
             )
             raise Blocked(Blocker("abi-or-link", first))
+
+
+def _insert_after(unit: Unit, function: Item | None, text: str) -> None:
+    """Right after a function, so as to be in its namespace."""
+    assert function
+    code, end = unit.code.text, function.end
+    directive = code[code.rfind("#line ", 0, end) :].partition("\n")[0]
+    resumed = re.sub(r"\d+", str(unit.code.place(end)[1]), directive, count=1)
+    unit.code = Code(f'{code[:end]}\n#line 1 "{HARNESS}"\n{text}\n{resumed}\n{code[end:]}')

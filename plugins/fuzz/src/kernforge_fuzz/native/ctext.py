@@ -19,6 +19,7 @@ _MASKED = re.compile(
     rf'^#[^\n]*|_Pragma\("[^"]*"\)|__declspec\(align\([^;{{}}]*?\)\)|(?P<string>{STRING})', re.M
 )
 _KEPT = re.compile(r'^#[^\n]*|\n|_Pragma\("[^"]*"\)', re.M)
+_CALLED = re.compile(r"(?<![\w$])([\w$]++)\s*+\(")
 _BRACKET = re.compile(r"[(){}\[\]]")
 _PUNCTUATION = re.compile(r"[;({\[})\]]")
 _NEXT = re.compile(r"\s*+(\w+|\S|$)")
@@ -58,6 +59,10 @@ class Code:
             elif opened:
                 pairs[opened.pop()] = bracket.end()
         return pairs | dict.fromkeys(opened, len(self.text))
+
+    @functools.cached_property
+    def called(self) -> set[str]:
+        return set(_CALLED.findall(self.masked))
 
     def next_token(self, position: int) -> re.Match[str]:
         token = _NEXT.match(self.masked, position)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import TypeAlias
 
 from kernforge_fuzz.model import StandIn
 from kernforge_fuzz.native.prelude import open_declaration, prelude
 from kernforge_fuzz.native.units import Unit
 
+_MAX_USES = 2000
 _STEP = r"(?:\s*\[[^\[\]]*\])?\s*(?:\.|->)\s*\w+"
 _ACCESS = re.compile(rf"(?<![\w$])(?=(\w+)((?:{_STEP})+\s*\[?))")
 _MEMBER = re.compile(r"(\w+)\s*(\[[^\[\]]*\]?)?\s*(\.|->)?")
@@ -33,10 +35,10 @@ class Inventor:
         self._types: dict[str, str] = {}
 
     def declare(self, unit: Unit, name: str, is_type: bool) -> None:
-        text = unit.code.masked
+        text = _around(name, unit.code.masked)
         if is_type or _used_as_type(name, text):
             self._declare_type(unit, name)
-        elif re.search(rf"\b{name}\s*\(", text):  # listed if the linker finds no definition
+        elif name in unit.code.called:  # listed if the linker finds no definition
             result = prelude(unit.cpp).return_types.get(name, "kf_any")
             unit.declarations[name] = open_declaration(name, result, unit.cpp)
         elif _GUID.match(name) or re.search(rf"[(,=]\s*&\s*{name}\b", text):
@@ -73,13 +75,12 @@ class Inventor:
             self._accesses = {}
             for variable, path in _ACCESS.findall(self._text):
                 self._accesses.setdefault(variable, set()).add(path)
-        declared = re.findall(rf"\bP?{base}\b[\s*]+(\w+(?:\s*,\s*\w+(?=\s*[,;]))*)", self._text)
+        text = _around(base, self._text)
+        declared = re.findall(rf"\bP?{base}\b[\s*]+(\w+(?:\s*,\s*\w+(?=\s*[,;]))*)", text)
         variables = {name for names in declared for name in re.findall(r"\w+", names)}
         paths = {path for name in variables for path in self._accesses.get(name, ())}
-        paths |= set(re.findall(rf"\(\s*P?{base}[\s*]*\)[^;()]*\)((?:{_STEP})+\s*\[?)", self._text))
-        paths |= {
-            f".{each}" for each in re.findall(rf"offsetof\(\s*{base}\s*,([\w\s.]+)", self._text)
-        }
+        paths |= set(re.findall(rf"\(\s*P?{base}[\s*]*\)[^;()]*\)((?:{_STEP})+\s*\[?)", text))
+        paths |= {f".{each}" for each in re.findall(rf"offsetof\(\s*{base}\s*,([\w\s.]+)", text)}
         members: Members = {}
         for path in sorted(paths):
             level = members
@@ -106,5 +107,10 @@ def _used_as_type(name: str, text: str) -> bool:
         rf"[=(,)]\s*\(\s*{name}\s*\)\s*[\w(]",
         rf"(?:sizeof|offsetof|__alignof)\s*\(\s*{name}\s*[),]",
     )
-    uses = (text[max(0, use.start() - 60) : use.end() + 60] for use in re.finditer(name, text))
-    return any(re.search("|".join(forms), use) for use in uses)
+    return bool(re.search("|".join(forms), text))
+
+
+def _around(name: str, text: str) -> str:
+    """The surroundings of a name's uses, which are far quicker to search than the whole text."""
+    uses = islice(re.finditer(name, text), _MAX_USES)
+    return "\n@\n".join(text[max(0, use.start() - 40) : use.end() + 160] for use in uses)

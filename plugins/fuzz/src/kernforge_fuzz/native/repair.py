@@ -29,9 +29,11 @@ _UNKNOWN = re.compile(
     r"|implicit declaration of function|call to undeclared function) '(?P<name>\w+)'"
 )
 _TRACING = re.compile(
-    r"\b(\w*(?i:trace|dbg|debug|print)\w*|(?:\w*[a-z_])?(?:Log|LOG)(?:[A-Z_]\w*)?|Func(?:Entry|Exit)\w*"
-    r"|WPP_\w+|Wpp\w+|Event(?:Write|Register|Unregister)\w+)\s*\("
+    r"\w*(?i:trace|dbg|debug|print)\w*|(?:\w*[a-z_])?(?:Log|LOG)(?:[A-Z_]\w*)?|Func(?:Entry|Exit)\w*"
+    r"|WPP_\w+|Wpp\w+|Event(?:Write|Register|Unregister)\w+"
 )
+# These write to a buffer, so what they do matters.
+_FORMATTING = re.compile(r"(?i)String\w*Printf|s[nw]*printf")
 _CAPITALS = re.compile(r"(?<![\w$.])(?<!->)[A-Z][A-Z0-9]*_?[A-Z0-9_]{3,}\b")
 _DECLARATION = re.compile(r"(?!(?:return|goto|else|delete|do)\b)[\w:]+[\s*&]+[\w\s*]+[=;,\[]")
 _OPENS_BLOCK = re.compile(r"(?:[);:{}]|\belse|\bdo|\bconst)\s*$")
@@ -93,13 +95,18 @@ class Repair:
     def _declare_likely_names(self, unit: Unit) -> None:
         """Asks about every name that looks like the WDK's, which is quicker than error by error."""
         code = unit.code
-        tracing = set(_TRACING.findall(code.masked)) - self._functions
+        tracing = {
+            n
+            for n in code.called - self._functions
+            if _TRACING.fullmatch(n) and not _FORMATTING.search(n)
+        }
         names = sorted({*tracing, *_CAPITALS.findall(code.masked)})
         probe = "".join(f"\n__typeof__({name}) *kf_probe{n};" for n, name in enumerate(names))
         errors = self._errors(unit, code.text + probe)
         found = (_UNKNOWN.match(each.message) for each in errors if each.position >= len(code.text))
         unknown = {each["name"] for each in found if each}
-        calls = [call for call in _TRACING.finditer(code.masked) if call[1] in unknown & tracing]
+        silenced = "|".join(sorted(unknown & tracing)) or "(?!)"
+        calls = list(re.finditer(rf"\b({silenced})\s*\(", code.masked))
         for call in calls:
             self.inventor.stand_ins[call[1]] = StandIn(
                 call[1], "trace", "wdk-macro", "does nothing"
@@ -111,13 +118,13 @@ class Repair:
             if any(item.body < call.start() < item.end for item in bodies)
         )
         own = set(
-            re.findall(r"\b(?:struct|union|enum|goto)\s+(\w+)|(\w+)\s*[=:](?!=)", code.masked)
+            re.findall(r"\b(?:(?:struct|union|enum|goto)\s+(\w+)|(\w++)\s*+[=:](?!=))", code.masked)
         )
         cases = set(re.findall(r"\bcase\s+(\w+)|\?\s*(\w+)", code.masked))
         skipped = {a or b for a, b in own} - {a or b for a, b in cases}
         present = set(NAME.findall(unit.code.masked))
         variables = set(
-            re.findall(r"\b(?!return|case|else)\w+\s+\**([A-Z]\w+)\s*[;,\[)]", code.masked)
+            re.findall(r"\b(?!return|case|else)\w++\s++\**([A-Z]\w++)\s*+[;,\[)]", code.masked)
         )
         self._declare(unit, dict.fromkeys(sorted(unknown & present - skipped - variables), False))
 
@@ -126,7 +133,9 @@ class Repair:
         prototypes: dict[str, Edit] = {}
         for error in errors:
             unknown = _UNKNOWN.match(error.message)
-            if not unknown or (name := unknown["name"]) in {*unit.declarations, *unit.removed}:
+            name = unknown["name"] if unknown else ""
+            settled = (unit.declarations, unit.removed, prototypes)
+            if not unknown or names.get(name) or any(name in each for each in settled):
                 continue
             user, own = _item_at(unit.code, error.position), unit.definition(name)
             if own and user:
@@ -135,11 +144,7 @@ class Repair:
             elif name in self._functions:
                 unit.declarations[name] = open_declaration(name, "kf_any", unit.cpp)
                 prototypes[name] = (0, 0, "")
-            elif (
-                name[0].isupper()
-                or unknown["type"]
-                or unit.code.masked[error.position + len(name) :].lstrip()[:1] == "("
-            ):
+            elif name[0].isupper() or unknown["type"] or name in unit.code.called:
                 names[name] = names.get(name, False) or bool(unknown["type"])
         unit.removed |= prototypes.keys()
         unit.code = unit.code.edited(prototypes.values())

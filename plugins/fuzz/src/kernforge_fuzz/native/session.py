@@ -29,6 +29,7 @@ LINGER_SECONDS = 2
 SANITIZERS: tuple[Sanitizer, ...] = ("address", "memory")
 _MAX_INPUT_BYTES = 2 * inputs.MAX_DATA
 _LAST_BLOCK_BYTES = 32
+_SHORTEST_LINE_BYTES = 12  # of instrumented, unoptimised code
 
 
 class Job(NamedTuple):
@@ -101,6 +102,15 @@ def replay(job: Job, crashes: Sequence[Crash], *, minimize: bool = False) -> lis
     return results
 
 
+def fuzzing_options(job: Job, seconds: int) -> list[str]:
+    return [
+        *(f"-max_total_time={seconds}", f"-seed={job.seed}", f"-max_len={_MAX_INPUT_BYTES}"),
+        *(f"-dict={job.folder / 'dict.txt'}", f"-artifact_prefix={job.folder / 'build'}/"),
+        # Hit counts would reward an input for repeating its calls, which only makes it slow.
+        *("-use_counters=0", "-print_final_stats=1", "-print_funcs=0", "-reload=0"),
+    ]
+
+
 def _fuzzer(job: Job, builder: Builder, sanitizer: Sanitizer) -> Fuzzer:
     return Fuzzer(builder.toolchain, builder.link(sanitizer), job.memory_mb)
 
@@ -153,11 +163,7 @@ class _Session:
         raw.mkdir()
         if linger and any(crash.plausible for crash in self.crashes):
             seconds = min(seconds, linger)
-        arguments = (
-            *(f"-max_total_time={seconds}", f"-seed={job.seed}", f"-max_len={_MAX_INPUT_BYTES}"),
-            *(f"-dict={job.folder / 'dict.txt'}", f"-artifact_prefix={job.folder / 'build'}/"),
-            *("-print_final_stats=1", "-print_funcs=0", "-reload=0", "-use_counters=0", corpus),
-        )
+        arguments = [*fuzzing_options(job, seconds), corpus]
         output = fuzzer.start(
             arguments, seconds, {"KF_CRASHES": str(raw), "KF_LINGER": str(linger)}
         )
@@ -204,11 +210,10 @@ class _Session:
         )
         blocks = sorted((int(start, 16), ran == "1") for start, ran in output.fields("BLOCK"))
         blocks += [(start + _LAST_BLOCK_BYTES, False) for start, _ in blocks[-1:]]
-        # Every line makes at least one call, which is five bytes long.
         samples = {
             address: ran
             for (start, ran), (end, _) in pairwise(blocks)
-            for address in range(start, min(end, start + 0x4000), 5)
+            for address in range(start, min(end, start + 0x4000), _SHORTEST_LINE_BYTES)
         }
         lines: dict[tuple[str, str], dict[int, bool]] = {}
         owners = fuzzer.locate(samples)

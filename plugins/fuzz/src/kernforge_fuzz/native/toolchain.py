@@ -41,6 +41,7 @@ _LANGUAGES = (
     (
         *("-x", "c++", "-std=gnu++20", "-fms-compatibility-version=19.30", "-fno-exceptions"),
         *("-fno-rtti", "-fno-threadsafe-statics", "-fno-sized-deallocation", "-fcheck-new"),
+        "-fno-access-control",
     ),
 )
 _FRAMES = ("-fPIE", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls")

@@ -101,7 +101,18 @@ def _read(file: str, build: Build, files: Files, headers: Headers, missing: set[
             macros[macro.name] = macro
     preprocessor = Preprocessor(files, macros, resolve)
     preprocessor.run(file)
-    return Unit(file, cpp, Code(compilable(preprocessor.sections) + "\n"))
+    code = Code(compilable(preprocessor.sections) + "\n")
+    return Unit(file, cpp, code if cpp else code.edited(_early_enums(code)))
+
+
+def _early_enums(code: Code) -> Iterator[Edit]:
+    """MSVC takes an enum that is used before its definition for an int."""
+    defined = set()
+    for use in re.finditer(r"\b(typedef\s+)?enum\s+(\w+)\s*([{;])?", code.masked):
+        if use[3] == "{" or use[1]:
+            defined.add(use[2])
+        elif not use[3] and use[2] not in defined:
+            yield use.start(), use.end(2), "int"
 
 
 def declared_names(code: Code, start: int, end: int) -> list[str]:
