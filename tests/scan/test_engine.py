@@ -136,10 +136,8 @@ def test_a_path_that_only_the_solver_can_rule_out_is_not_reported(scan):
 
 def test_every_branch_of_a_huge_function_is_reached(scan):
     tests = "".join(f"if (g({n})) flags |= {1 << n % 30}; else total += {n};\n" for n in range(300))
-    source = (
-        "int f(void)"
-        f" {{ int flags = 0, total = 0; char *p = malloc(4); {tests} *p = flags + total; free(p); return 0; }}"
-    )
+    start = "int flags = 0, total = 0; char *p = malloc(4);"
+    source = f"int f(void) {{ {start} {tests} *p = flags + total; free(p); return 0; }}"
     result = scan({"a.c": source})
     assert (slugs(result), result.stats.functions_analyzed) == (["null-dereference"], 1)
 

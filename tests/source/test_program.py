@@ -81,7 +81,8 @@ def test_encodings_and_line_ends_change_nothing(load, encoding, comment):
 def test_the_driver_dialect_parses(load):
     source = """
     _IRQL_requires_max_(DISPATCH_LEVEL) __drv_maxIRQL(2) _Success_(return >= 0)
-    __declspec(noinline) NTSTATUS NTAPI One(IN PVOID a OPTIONAL, _Out_writes_bytes_(n) PVOID b, __in ULONG n)
+    __declspec(noinline) NTSTATUS NTAPI One(
+        IN PVOID a OPTIONAL, _Out_writes_bytes_(n) PVOID b, __in ULONG n)
     {
         try { try { if (n) leave; } finally { n = 1i64; } } except (1) { __asm { int 3 } }
         return (NTSTATUS)-1;
@@ -232,10 +233,11 @@ def test_a_missing_brace_costs_one_function(load):
 
 
 PIECES = [
-    "\n#define ", "\n#if ", "\n#else", "\n#endif", "\n#include ", "\n#pragma pack", "\n#undef ", "\\\n",
-    "A", "B", " ", "(", ")", ",", "#", "##", "...", "__VA_ARGS__", '"', "'", "/*", "*/", "//", "\n", "{", "}",
-    ";", "0x", "1", "defined", "?", "int f", "struct ", "_In_", "=", "[", "]", ":", "typedef ",
-]  # fmt: skip
+    *(f"\n#{each} " for each in ("define", "if", "else", "endif", "include", "pragma", "undef")),
+    *"AB (),#\"'\n{};1?=[]:",
+    *("\\\n", "##", "...", "__VA_ARGS__", "/*", "*/", "//", "0x", "defined", "pack"),
+    *("int f", "struct ", "_In_", "typedef "),
+]
 
 
 @settings(max_examples=400)

@@ -7,6 +7,7 @@ needs several guesses is then likely one that never happens.
 from __future__ import annotations
 
 from kernforge.records import Confidence
+from kernforge_scan.engine.machine import Frame
 from kernforge_scan.engine.state import Event, State
 from kernforge_scan.engine.terms import NAMED, UNKNOWN, UNTRUSTED, Term, symbols_in
 
@@ -22,16 +23,16 @@ def turns_since(state: State, since: Event | None) -> list[Event]:
     return turns
 
 
-def guesses(state: State, since: Event | None, depth: int = 0) -> int:
+def guesses(state: State, since: Event | None, within: Frame | None = None) -> int:
     """How many branches turned on unknown state. That a routine can fail is no guess.
 
-    With `depth`, only those at least that many calls below the root count.
+    With `within`, only the branches of that activation count.
     """
     count = 0
     for turn in turns_since(state, since):
         test = turn.about[0]
         unknown = [each for each in symbols_in(test) if each.flags & (UNKNOWN | NAMED) == UNKNOWN]
-        if unknown and not test.flags & UNTRUSTED and turn.frame.depth >= depth:
+        if unknown and not test.flags & UNTRUSTED and within in (None, turn.frame):
             count += 2 if turn.kind == "default" else not _tests_a_status(test)
     return count
 

@@ -162,7 +162,14 @@ class Locks(Checker):
         low, high = self.path.limits(value)
         if self.path.function.result.endswith(("STATUS", "HRESULT")):
             return "failure" if high < 0 else str(low) if low == high != 0 else "done"
-        return "failure" if low == high == 0 else str(low) if low == high else "done"
+        if self.path.function.result not in (
+            "*",
+            "BOOLEAN",
+            "BOOL",
+            "bool",
+        ) and not self.path.function.result.startswith("P"):
+            return "done"
+        return "failure" if low == high == 0 else "done"
 
     def on_finish(self) -> None:
         path = self.path

@@ -76,7 +76,9 @@ class Probes(Checker):
                     if base.high >> 63
                     else [],
                     last=f"`{access.text}` is {verb}, at an address that can be the kernel's",
-                    confidence="low" if doubt.guesses(path.state, None, depth=2) else "high",
+                    confidence="low"
+                    if path.frame.depth > 2 and doubt.guesses(path.state, None, path.frame)
+                    else "high",
                     needs=["mode"],
                 )
 

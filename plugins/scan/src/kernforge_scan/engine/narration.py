@@ -23,7 +23,10 @@ def relevant(
     turns: list[int] = []
     after = False
     for position, event in enumerate(events):
-        after = after or event is since
+        if event is since:
+            after = True
+            turn = _last_turn(events[:position], event.frame) if event.frame.depth else None
+            chosen.update([] if turn is None else [turn])  # why a callee did what it did
         subject = event.about[0] if event.kind in ("branch", "default") else event.about
         symbols = set(symbols_in(subject))
         concerned = not symbols.isdisjoint(about)
@@ -50,7 +53,14 @@ def relevant(
     chosen.update(
         calls[: here.depth + 1] if events and events[-1].kind == "call" else calls[: here.depth]
     )
-    return [events[position] for position in sorted(chosen)]
+    told = {events[each][2:5]: each for each in sorted(chosen) if events[each].kind == "branch"}
+    # A loop's test is told once, as it last went.
+    return [events[each] for each in sorted(chosen) if told.get(events[each][2:5], each) == each]
+
+
+def _last_turn(events: list[Event], frame: Frame) -> int | None:
+    turns = [n for n, each in enumerate(events) if each.kind == "branch" and each.frame is frame]
+    return turns[-1] if turns else None
 
 
 def _stack(frame: Frame | None) -> Iterator[Frame]:
