@@ -44,7 +44,10 @@ class Bounds(Checker):
         if self.path.limits(offset)[0] >= INEXACT:  # a member of an unknown type: all we know
             if region.kind != "request" or isinstance(offset, Term):  # is that it needs a byte
                 return
+            # It may be an array, of which only the address is taken here.
             access, offset = access._replace(size=1), 0
+            if region.readable is not None and self.path.request.constrained("output_length"):
+                return
         elif isinstance(size, int) and size >= INEXACT:
             return
         self._check(access, offset, region)
@@ -163,7 +166,12 @@ class Bounds(Checker):
     def _confidence(self, flags: int) -> Confidence:
         if flags & UNTRUSTED:
             return "medium" if flags & STORED else "high"
-        return "medium" if flags or doubt.guesses(self.path.state, None) < 2 else "low"
+        path = self.path
+        return (
+            "low"
+            if doubt.guesses(path.state, None, path.frame) > (0 if flags & FREE else 1)
+            else "medium"
+        )
 
     def _needed_overflow(self, conditions: list[Value]) -> Term | None:
         """The overflow without which the conditions cannot hold, if there is one."""

@@ -57,6 +57,17 @@ def contradicts_itself(state: State) -> bool:
     return False
 
 
+def is_far_fetched(state: State) -> bool:
+    """Whether an unreleased resource is more likely our mistake than the driver's.
+
+    Code that raises its own exceptions usually unwinds in ways that we do not follow.
+    """
+    raises = (event.text for event in state.events() if event.kind == "raise")
+    return contradicts_itself(state) or any(
+        not text.startswith(("`", "Probe", "MmProbe")) for text in raises
+    )
+
+
 def by_guesses(state: State, since: Event | None) -> Confidence:
     count = guesses(state, since)
     return "low" if count > 1 or contradicts_itself(state) else "medium" if count else "high"

@@ -194,7 +194,7 @@ class Irql(Checker):
                 (event if event.kind == "call" and event.frame is owner else None),
                 event.before,
             )
-        guesses = doubt.guesses(state, at or since)
+        guesses = doubt.guesses(state, at if at and level.certain else since)
         sure = level.certain and level.level >= DISPATCH and not doubt.contradicts_itself(state)
         path.report(
             slug,

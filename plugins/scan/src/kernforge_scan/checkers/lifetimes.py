@@ -253,18 +253,15 @@ class Lifetimes(Checker):
                 stored = (each for base in outer for each in memory.values_in(state.memory[base]))
                 if symbol not in self._reachable(value) and symbol not in symbols_in(*stored):
                     del state.facts[symbol]
-            elif (
-                "releases" in callee.notes
-                and state.facts[symbol].stage == "held"
-                and self._declined(symbol)
-            ):
+            elif state.facts[symbol].stage == "held" and self._declined(callee, symbol):
                 del state.facts[symbol]
 
-    def _declined(self, symbol: Term) -> bool:
-        """Whether a callee that can release it did not, for a reason inside the object itself."""
+    def _declined(self, callee: Summary, symbol: Term) -> bool:
+        """Whether a callee that can keep or release it did not, on a guess of ours."""
         frame = self.path.frame
-        turns = (each for each in doubt.turns_since(self.path.state, None) if each.frame is frame)
-        return any(each.parent is symbol for turn in turns for each in symbols_in(turn.about[0]))
+        takes = callee.keeps | callee.notes.get("releases", set())
+        offered = any(value is symbol for n, value in enumerate(frame.arguments) if n in takes)
+        return offered and doubt.guesses(self.path.state, None, frame) > 0
 
     def _reachable(self, value: Value | None) -> set[Term]:
         found: set[Term] = set()
@@ -292,7 +289,7 @@ class Lifetimes(Checker):
             since=since,
             at=at,
             last=f"the function returns, and {resource.noun} is lost",
-            confidence="low" if doubt.contradicts_itself(path.state) else "high",
+            confidence="low" if doubt.is_far_fetched(path.state) else "high",
         )
 
     def _check_dangling(self, symbol: Term, life: Life) -> None:
@@ -300,6 +297,8 @@ class Lifetimes(Checker):
         path, holder = self.path, symbol.parent
         if holder is None or not self._resource(life.kind).memory or holder in path.state.facts:
             return
+        if symbol.name.endswith(("Flink", "Blink")):
+            return  # a list is unlinked through its neighbours
         lasting = holder.region is not None and holder.region.kind == "global"
         if not (lasting or holder.name.endswith(("DeviceExtension", "Context()"))):
             return
@@ -374,6 +373,6 @@ class Lifetimes(Checker):
                 " kept on this path, so its sender hangs",
                 "request",
                 since=next(iter(path.state.events()), None),
-                confidence="low" if doubt.contradicts_itself(path.state) else "high",
+                confidence="low" if doubt.guesses(path.state, None) > 1 else "high",
             )
             break

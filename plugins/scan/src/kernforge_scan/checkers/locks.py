@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _NOT_RECURSIVE = ("spin_lock", "fast_mutex", "cancel_spin_lock", "push_lock")
 _NESTING = ("critical_region", "guarded_region", "attachment")
+_PENDING = str(0x103)
 _ACQUIRES = ("_Acquires_lock_", "_Acquires_exclusive_lock_", "_Acquires_shared_lock_")
 _RELEASES = ("_Releases_lock_", "_Releases_exclusive_lock_", "_Releases_shared_lock_")
 
@@ -190,6 +192,8 @@ class Locks(Checker):
         path = self.path
         if key in self._entered_with or (path.root.roles and key.kind in _NOT_RECURSIVE):
             return True
+        if leaving.outcome == _PENDING:  # whoever finishes the work releases it
+            return False
         if key.kind in _NESTING and leaving.state.marks[key][0].frame.depth:
             return False
         return any(
@@ -217,6 +221,8 @@ class Locks(Checker):
         at: Event = since
         while at.frame.depth and at.before:
             at = at.before
+        if at is not since and re.fullmatch(r"`\w+`", name):  # only a wrapper's parameter
+            name = f"the lock from {at.text.removeprefix('calls ')}"
         path.report(
             "lock-imbalance",
             f"{name} is not {'left' if key.kind in _NESTING else 'released'} on every path",
@@ -224,7 +230,7 @@ class Locks(Checker):
             since=since,
             at=at,
             last=f"the function returns with {name} still held",
-            confidence="low" if doubt.contradicts_itself(path.state) else "high",
+            confidence="low" if doubt.is_far_fetched(path.state) else "high",
         )
 
 

@@ -42,6 +42,7 @@ class Nulls(Checker):
             and use.frame is path.frame
             and len(turns) < 2
             and "Context" not in result.name
+            and not path.models.routine(result.source)
         ):
             message = f"the result of {result.source} is used before the test of whether it is NULL"
             last = "only here is it tested"

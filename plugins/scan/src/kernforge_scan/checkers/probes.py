@@ -79,7 +79,7 @@ class Probes(Checker):
                     confidence="low"
                     if path.frame.depth > 2 and doubt.guesses(path.state, None, path.frame)
                     else "high",
-                    needs=["mode"],
+                    needs=["mode", "ioctl"] if base.source == "user_output" else ["mode"],
                 )
 
     def _needs_probe(self, base: Term) -> bool:
@@ -87,8 +87,19 @@ class Probes(Checker):
         known = self.path.state.known
         if base.flags & PRESUMED and not (base.parent is not None and is_user_pointer(base.parent)):
             return False
+        if base.source == "user_output" and not self._may_be_method_neither():
+            return False
         compared = any(test.args and base in symbols_in(test) for test in known)
         return not compared and not reasoning.is_vetted(known, [base])
+
+    def _may_be_method_neither(self) -> bool:
+        """For any other request, the I/O manager has already probed `Irp->UserBuffer`."""
+        request = self.path.request
+        if (code := request.value("code")) is not None:
+            return code & 3 == 3
+        return not request.constrained("code") and not any(
+            role.endswith(("read", "write")) for role in self.path.root.roles
+        )
 
     def _check_extent(self, access: Access, base: Term, ends: tuple[Value, ...]) -> None:
         path = self.path

@@ -72,6 +72,8 @@ class Caller(Routines):
             model = _PRINTING  # WPP's trace macros are generated at build time
         if model is None and not call.contract:
             operands = self._set_by_macro(call, operands)
+            if call.ignored and call.name.isupper():
+                self._check_by_macro(call, operands)
         if model is not _PRINTING and not (model and model.effects[:1] == _PRINTING.effects):
             self._pass(call, operands)
         self.announce("on_call", call, operands, False)
@@ -93,6 +95,21 @@ class Caller(Routines):
                 self.state.variables[expression.slot] = value = self.fresh(text)
                 operands[number] = Operand(value, text)
         return operands
+
+    def _check_by_macro(self, call: ir.Call, operands: list[Operand]) -> None:
+        """An unknown macro that stands alone may test its arguments and leave, as many do."""
+        if not any(
+            isinstance(each.value, ir.Compare | ir.Local | ir.Load) for each in call.arguments
+        ):
+            return
+        event = self.state.history
+        while event and event.kind in ("source", "null", "return", "note"):
+            event = event.before
+        if event and event.kind == "fail":
+            raise PathEnds
+        verdict = self.unknown_result(call, operands, (0, 1))
+        self.state.known[verdict] = (1, 1, ())
+        self.note(f"{call.name} lets the path go on", (verdict, True), "default")
 
     def _pass(self, call: ir.Call, operands: Sequence[Operand]) -> None:
         for operand in operands:

@@ -109,10 +109,12 @@ class Explorer(Caller):
                 value.region = Region("data", variable.name, None, UNTRUSTED)
             elif (slot,) in self.presumed:
                 value.flags = UNTRUSTED | PRESUMED | INHERITED
-            if value.flags & UNTRUSTED:
+            if value.flags & UNTRUSTED and variable.name:
                 self.note(variable.name, value, "source")
             self.parameters.append(value)
             self.state.variables[slot] = value
+        for slot in request.parameters:
+            self.parameters[slot].low = 1
         self._bind_promised_sizes()
 
     def _bind_promised_sizes(self) -> None:
@@ -162,6 +164,7 @@ class Explorer(Caller):
             given = operands[slot].value if slot < len(operands) else self.fresh(variable.name)
             state.variables[slot] = self.terms.wrap(given, variable.range)
         frame = self.frame = Frame(number, function, caller, self.summary.steps)
+        frame.arguments = [operand.value for operand in operands]
         try:
             self.line = function.line
             self.announce("on_follow")
@@ -257,7 +260,7 @@ class Explorer(Caller):
         if isinstance(value, Term):
             if value.flags & UNTRUSTED and value.name.startswith("*"):  # a variable names it better
                 value.name = self.frame.function.variables[step.slot].name or value.name
-        elif not value and (variable := self.frame.function.variables[step.slot]).pointer:
+        elif step.value == 0 and (variable := self.frame.function.variables[step.slot]).pointer:
             self.note(f"`{variable.name}` is set to NULL", variable.name, "null")
 
     def _copy_record(self, step: ir.Copy) -> None:

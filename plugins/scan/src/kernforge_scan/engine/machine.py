@@ -59,6 +59,7 @@ class Frame:
         self.depth: int = caller.depth + 1 if caller else 0
         self.guarded_above: bool = caller is not None and caller.guarded
         self.guarded: bool = self.guarded_above
+        self.arguments: list[Value] = []
         self.raised: list[State] = []
         self.objects: dict[int, Term] = {}
 

@@ -8,6 +8,7 @@ from kernforge.records import Confidence, Step
 from kernforge_scan.engine import narration, reasoning, solver
 from kernforge_scan.engine.constraints import Constraints
 from kernforge_scan.engine.evaluator import Evaluator
+from kernforge_scan.engine.requests import LENGTHS
 from kernforge_scan.engine.state import Event
 from kernforge_scan.engine.terms import (
     INHERITED,
@@ -163,8 +164,9 @@ class Reporter:
         if needs <= {"mode"} or root.roles or root.has_callers:
             return confidence
         request = self._path.request
-        unseen = not request.constrained("code") and (
-            root.registered or ("ioctl" in needs and not request.is_sized())
+        looks = any(map(request.constrained, LENGTHS)) and not root.registered
+        unseen = not (request.constrained("code") or looks) and (
+            root.registered or "ioctl" in needs
         )
         return "low" if unseen or confidence == "low" else "medium"
 
@@ -186,6 +188,7 @@ class Reporter:
             if (symbol in constrained or symbol.flags & UNTRUSTED or symbol.high <= 0)
             and not symbol.flags & (NAMED | UNINITIALIZED)
             and not symbol.region
+            and (symbol.source != "code" or self._path.constant(symbol) is not None)
             and symbol.name
             and not symbol.name.startswith(("a ", "an "))
         }

@@ -294,3 +294,6 @@
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(...)
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(...)
 #define DECLARE_DYNAMIC_MULTICAST_DELEGATE_ThreeParams(...)
+#define va_start(list, last) ((list) = (va_list)__va_start())
+#define va_arg(list, type) (*(type *)__va_arg())
+#define va_end(list) ((void)0)
