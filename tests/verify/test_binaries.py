@@ -9,6 +9,7 @@ import pytest
 from asn1crypto import core, parser
 
 from kernforge.testing import require_program
+from kernforge_verify.checks import signature
 
 INF = """\
 [Version]
@@ -52,6 +53,11 @@ def sign(signer, path):
     command = [require_program("osslsigncode"), "sign", *keys, "-in", path, "-out", signed]
     subprocess.run(command, check=True, capture_output=True)
     signed.replace(path)
+
+
+def thumbprint(signer):
+    certificate = ssl.PEM_cert_to_DER_cert((signer / "cert.pem").read_text())
+    return hashlib.sha1(certificate).digest().hex(" ")
 
 
 def authenticode_hash(signer, path):
@@ -165,14 +171,25 @@ def test_embedded_signature(project, build, steps, signer):
 
     project.run("config", "set", "verify.signers", "ab" * 20)
     assert "not in verify.signers" in steps()["signature guard.sys"]["detail"]
-    certificate = ssl.PEM_cert_to_DER_cert((signer / "cert.pem").read_text())
-    project.run("config", "set", "verify.signers", hashlib.sha1(certificate).digest().hex(" "))
+    project.run("config", "set", "verify.signers", thumbprint(signer))
     assert result(steps()["signature guard.sys"]) == "passed: signed by Test Signer"
 
     content = bytearray(driver.read_bytes())
     content[0x400] ^= 1
     driver.write_bytes(content)
     assert result(steps()["signature guard.sys"]) == "failed: the file changed after it was signed"
+
+
+def test_a_damaged_signature_fails_cleanly(build, signer):
+    driver = build("guard.sys")
+    start = driver.stat().st_size
+    sign(signer, driver)
+    sound = driver.read_bytes()
+    statuses = []
+    for offset in range(start, len(sound), 11):
+        driver.write_bytes(sound[:offset] + bytes([sound[offset] ^ 0xFF]) + sound[offset + 1 :])
+        statuses.append(signature.check([thumbprint(signer)], driver).status)
+    assert statuses.count("failed") > 0.9 * len(statuses)  # padding and hints are not signed
 
 
 def test_a_package_with_a_catalog(project, build, steps, signer):

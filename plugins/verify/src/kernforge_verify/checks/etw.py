@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -147,9 +148,10 @@ def _wrong_arguments(writes: Sequence[_Call], fields: dict[str, list[Element]]) 
         for call in writes
         if call.arguments is not None and all(each.name == "data" for each in fields[call.name])
     ]
+    votes = Counter((call.file.parent, extra) for call, extra in countable)
     for call, extra in countable:
-        extras = [each for other, each in countable if other.file.parent == call.file.parent]
-        usual = [each for each in (0, 1) if extras.count(each) >= extras.count(1 - each)]
+        folder = call.file.parent
+        usual = [each for each in (0, 1) if votes[folder, each] >= votes[folder, 1 - each]]
         if extra not in usual:
             wanted = counted(len(fields[call.name]), "field") + " and an activity id" * (
                 usual == [1]

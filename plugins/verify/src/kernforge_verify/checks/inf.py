@@ -12,7 +12,7 @@ from kernforge.files import read_text
 
 MAX_BYTES = 8 << 20
 
-_BEFORE_COMMENT = re.compile(r'(?:"[^"]*+"?|%[^%\s"]*;[^%\s"]*%|[^;])*+')
+_BEFORE_COMMENT = re.compile(r'(?:"[^"]*+"?|%[^%\s";]*+;[^%\s"]*+%|[^;])*+')
 _KEY = re.compile(r'((?:"[^"]*+"|[^=,"])*+)=')
 _FIELD = re.compile(r'((?:"[^"]*+"?|[^,"])*+)(?:,|$)')
 _STRING = re.compile(r"%([^%]*)%")

@@ -22,12 +22,30 @@ def read_bytes(path: Path) -> bytes:
 def parse(path: Path) -> lief.PE.Binary:
     # From bytes, because LIEF cannot open every Unicode path on Windows.
     content = read_bytes(path)
-    binary = lief.PE.parse(content) if content.startswith(b"MZ") else None
+    binary = lief.PE.parse(content, _headers_only()) if content.startswith(b"MZ") else None
     if binary is None:
         raise KernforgeError(f"{path.name} is not a PE file")
     if any(each.offset + each.sizeof_raw_data > len(content) for each in binary.sections):
         raise KernforgeError(f"{path.name} is cut short")
     return binary
+
+
+def _headers_only() -> lief.PE.ParserConfig:
+    config = lief.PE.ParserConfig()
+    config.parse_signature = config.parse_rsrc = config.parse_reloc = False
+    config.parse_imports = config.parse_exports = config.parse_exceptions = False
+    return config
+
+
+def authenticode_hash(binary: lief.PE.Binary, algorithm: str) -> bytes:
+    kinds = lief.PE.ALGORITHMS
+    known = {
+        "sha1": kinds.SHA_1,
+        "sha256": kinds.SHA_256,
+        "sha384": kinds.SHA_384,
+        "sha512": kinds.SHA_512,
+    }
+    return binary.authentihash(known[algorithm])
 
 
 def is_kernel_mode(binary: lief.PE.Binary) -> bool:

@@ -8,24 +8,21 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from asn1crypto.x509 import Certificate
-from lief import PE
+from asn1crypto import algos, parser
 
 from kernforge import KernforgeError
 from kernforge.contracts import StepResult
 from kernforge_verify.checks import pe
 from kernforge_verify.checks.catalog import Catalog
+from kernforge_verify.checks.pkcs7 import DAMAGE, Message
 
 _PRINTS = ("sha1", "sha256")
-_Flags = PE.Signature.VERIFICATION_FLAGS
-_FAULTS = {
-    _Flags.BAD_DIGEST: "the file changed after it was signed",
-    _Flags.CERT_EXPIRED: "its certificate has expired, and the signature has no time stamp",
-    _Flags.CERT_FUTURE: "its certificate is not valid yet",
-}
+_INDIRECT_DATA = "1.3.6.1.4.1.311.2.1.4"
+_ENTRY_HEADER = 8
 
 
 def is_embedded(path: Path) -> bool:
@@ -38,25 +35,37 @@ def is_embedded(path: Path) -> bool:
 
 def check(allowed: Sequence[str], path: Path) -> StepResult:
     binary = pe.parse(path)
-    if not binary.has_signatures:
+    table = binary.cert_dir
+    if not (table and table.size):
         return _by_catalog(allowed, path)
-    certificates = []
-    for signature in _with_nested(list(binary.signatures)):
-        if (flags := binary.verify_signature(signature)) != _Flags.OK:
-            known = (fault for flag, fault in _FAULTS.items() if flags & flag)
-            return StepResult("failed", next(known, "its signature is not valid"))
-        certificates += [bytes(each.cert.raw) for each in signature.signers if each.cert]
-    return _signed_by(allowed, certificates, "signed")
+    try:
+        # This directory's address is an offset in the file.
+        messages = list(_messages(pe.read_bytes(path)[table.rva : table.rva + table.size]))
+        for message in messages:
+            if fault := message.signature_fault():
+                return StepResult("failed", f"it {fault}")
+            algorithm, digest = _claimed_hash(message)
+            if pe.authenticode_hash(binary, algorithm) != digest:
+                return StepResult("failed", "the file changed after it was signed")
+    except (*DAMAGE, struct.error):
+        return StepResult("failed", "it has a signature that is not valid")
+    return _signed_by(allowed, messages, "signed")
 
 
-def _with_nested(signatures: list[PE.Signature]) -> list[PE.Signature]:
-    return signatures + [
-        attribute.signature
-        for signature in signatures
-        for signer in signature.signers
-        for attribute in signer.unauthenticated_attributes
-        if isinstance(attribute, PE.MsSpcNestedSignature)
-    ]
+def _messages(table: bytes) -> Iterator[Message]:
+    while True:
+        (length,) = struct.unpack_from("<I", table)
+        message = Message(table[_ENTRY_HEADER:length], _INDIRECT_DATA)
+        yield from (message, *message.nested())
+        table = table[-(-length // 8) * 8 :]
+        if not table.strip(b"\0"):
+            return
+
+
+def _claimed_hash(message: Message) -> tuple[str, bytes]:
+    """The content is a description of the file, and then its hash."""
+    info = algos.DigestInfo.load(message.content[parser.peek(message.content) :])
+    return info["digest_algorithm"]["algorithm"].native, info["digest"].native
 
 
 def _by_catalog(allowed: Sequence[str], path: Path) -> StepResult:
@@ -71,20 +80,15 @@ def _by_catalog(allowed: Sequence[str], path: Path) -> StepResult:
         if fault := catalog.signature_fault():
             result = StepResult("failed", f"it is not signed, and {beside.name} {fault}")
         else:
-            result = _signed_by(
-                allowed, [catalog.certificate()], f"listed in {beside.name}, signed"
-            )
+            result = _signed_by(allowed, [catalog], f"listed in {beside.name}, signed")
         if result.status == "passed":
             break
     return result
 
 
-def _signed_by(allowed: Sequence[str], certificates: Sequence[bytes], how: str) -> StepResult:
-    subjects = (Certificate.load(each).subject for each in certificates)
-    names = dict.fromkeys(
-        each.native.get("common_name") or each.human_friendly for each in subjects
-    )
-    signed = f"{how} by {', '.join(map(str, names))}"
+def _signed_by(allowed: Sequence[str], messages: Sequence[Message], how: str) -> StepResult:
+    names, certificates = zip(*(each.signer() for each in messages), strict=True)
+    signed = f"{how} by {', '.join(dict.fromkeys(names))}"
     if not allowed:
         return StepResult("passed", f"{signed}; whether Windows trusts the signer is not checked")
     prints = [hashlib.new(name, each).hexdigest() for each in certificates for name in _PRINTS]
