@@ -18,7 +18,7 @@ from kernforge.files import read_text
 from kernforge_source.loading import load_program
 from kernforge_source.parse import dialect, syntax
 
-NAMED = re.compile(r"FSCTL_[A-Z0-9_]+|IOCTL_[A-Z0-9_]+(?<!_BASE)")  # a base is a device type
+NAMED = re.compile(r"(?:IOCTL|FSCTL)_[A-Z0-9_]+(?<!_BASE)")  # a base is a device type
 
 
 def descendants(node):

@@ -15,7 +15,7 @@ from kernforge_analysis.project import Project, reach, to_start
 
 # Most dangerous first.
 CATEGORIES = ("execute", "privileged", "memory", "handle", "game-state", "rpc", "telemetry")
-_CLOSED = ("fixed", "source-false-positive", "stale", "suppressed")
+_CLOSED = ("fixed", "source-false-positive", "stale")
 
 
 def exposures(project: Project, entries: Entries) -> tuple[Exposure, ...]:

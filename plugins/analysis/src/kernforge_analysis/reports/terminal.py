@@ -11,6 +11,7 @@ from kernforge import output
 from kernforge_analysis.model import Row, Section
 
 _NARROWEST = 16
+_LABELLED = ("Entry", "Checks")
 
 
 def section_text(section: Section, limit: int) -> str:
@@ -19,8 +20,7 @@ def section_text(section: Section, limit: int) -> str:
     title = click.style(output.plain(section.title), bold=True) + count
     if not rows:
         return f"{title}\n{output.plain(section.text)}"
-    chained = "Chain" in section.headings
-    body = _chains(section.headings.index("Chain"), rows) if chained else _table(section, rows)
+    body = _chains(section, rows) if "Chain" in section.headings else _table(section, rows)
     return f"{title}\n{body}"
 
 
@@ -37,17 +37,20 @@ def _coloured(cell: str) -> str:
     return output.badge(cell) if cell in ("critical", "high", "medium", "low") else cell
 
 
-def _chains(column: int, rows: Sequence[Row]) -> str:
-    """A chain is never cut, so it gets a line of its own."""
+def _chains(section: Section, rows: Sequence[Row]) -> str:
+    """A chain is never cut, so it gets a line of its own, and ends at its last call."""
     lines = []
     for row in rows:
+        cells = dict(zip(section.headings, map(_cell, row.cells), strict=True))
+        chain = cells.pop("Chain")
         others = [
-            _coloured(_cell(c))
-            for n, c in enumerate(row.cells)
-            if c and n != column and not c.isdigit()
+            f"{heading.lower()}: {cell}" if heading in _LABELLED else _coloured(cell)
+            for heading, cell in cells.items()
+            if cell and not cell.isdigit()
         ]
+        last_call = max((n for n, step in enumerate(row.chain) if step.shows), default=0)
         lines += ["  " + "  ".join(others)] if others else []
-        lines.append(f"  {'  ' * bool(others)}{_cell(row.cells[column])}  ({_place(row, -1)})")
+        lines.append(f"  {'  ' * bool(others)}{chain}  ({_place(row, last_call)})")
     return "\n".join(lines)
 
 
