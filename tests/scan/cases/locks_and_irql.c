@@ -14,7 +14,7 @@ _Releases_lock_(Queue->Guard) VOID LeaveGuard(QUEUE *Queue);
 VOID Paged(QUEUE *Queue);
 
 #ifndef FIXED
-#pragma alloc_text(PAGE, Paged)
+#pragma alloc_text(PAGE, Paged, PagedThroughAWrapper)
 #endif
 
 static VOID Lock(QUEUE *Queue, KIRQL *Old) { KeAcquireSpinLock(&Queue->Lock, Old); }
@@ -120,4 +120,21 @@ VOID Cancel(PDEVICE_OBJECT Device, PIRP Irp) // expect: lock-imbalance
         return;
     IoReleaseCancelSpinLock(Irp->CancelIrql);
     IoCompleteRequest(Irp, IO_NO_INCREMENT);
+}
+
+VOID PagedThroughAWrapper(QUEUE *Queue)
+{
+    KIRQL old;
+
+    Lock(Queue, &old); // expect: irql-paged-memory
+    Unlock(Queue, old);
+}
+
+int ReturnsAPlainNumber(QUEUE *Queue)
+{
+    ExAcquireFastMutex(&Queue->Mutex); // expect: lock-imbalance
+    if (CHOOSE(Queue->Count, FALSE))
+        return 2;
+    ExReleaseFastMutex(&Queue->Mutex);
+    return 0;
 }

@@ -56,3 +56,14 @@ NTSTATUS CreateDevice(PDRIVER_OBJECT Driver, PUNICODE_STRING Name, PDEVICE_OBJEC
 
     return IoCreateDeviceSecure(Driver, 0, Name, FILE_DEVICE_UNKNOWN, 0, FALSE, &sddl, NULL, Device); // expect: device-open-to-everyone
 }
+
+VOID OnImage(PUNICODE_STRING Name, HANDLE Process, PIMAGE_INFO Image)
+{
+    OBJECT_ATTRIBUTES attributes;
+    IO_STATUS_BLOCK io;
+    HANDLE file;
+
+    InitializeObjectAttributes(&attributes, Name, CHOOSE(0, OBJ_KERNEL_HANDLE), NULL, NULL);
+    if (NT_SUCCESS(ZwOpenFile(&file, GENERIC_READ, &attributes, &io, 0, 0))) // expect: missing-kernel-handle
+        ZwClose(file);
+}

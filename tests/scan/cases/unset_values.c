@@ -74,3 +74,42 @@ ULONG BreaksItsOwnContract(_In_reads_(Count) const ULONG *Values, ULONG Count)
         sum += Values[i]; // expect: size-contract-drift
     return sum;
 }
+
+typedef struct { ULONG Kind; PVOID Owner; ULONG Count; } RECORD;
+
+VOID ClearsTooLittle(RECORD *Record)
+{
+    RtlZeroMemory(Record, CHOOSE(sizeof(Record), sizeof(*Record))); // expect: size-of-pointer
+}
+
+static VOID Classify(ULONG Kind, BOOLEAN *Urgent)
+{
+    if (Kind == 7)
+        *Urgent = TRUE;
+}
+
+VOID TrustsAnOutput(RECORD *Record)
+{
+    BOOLEAN urgent CHOOSE(, = FALSE);
+
+    Classify(Record->Kind, &urgent);
+    if (urgent) // expect: uninitialized-use
+        Record->Count++;
+}
+
+ULONG UsesWhatItCleared(RECORD *Record)
+{
+    RECORD *owner = Record->Owner;
+
+    Record->Owner = NULL;
+    return CHOOSE(((RECORD *)Record->Owner), owner)->Count; // expect: null-dereference
+}
+
+VOID LeavesThroughAnUnknownMacro(VOID)
+{
+    RECORD *record = ExAllocatePool2(POOL_FLAG_PAGED, sizeof(RECORD), 'tseT');
+
+    BAIL_IF(record == NULL);
+    record->Count = 0;
+    ExFreePool(record);
+}

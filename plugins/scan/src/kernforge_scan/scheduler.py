@@ -16,6 +16,7 @@ from kernforge_scan.worker import Batch, run_batch
 from kernforge_source.cache import Cache, digest, package_version
 from kernforge_source.program import Program
 
+_LIFE_CYCLE = frozenset(("driver-entry", "unload"))
 _BATCH_SIZE = 4_000  # instructions
 
 
@@ -40,11 +41,11 @@ class Scheduler:
         program, nodes = self._program, self._nodes
         drivers = {planning.driver_of(program, program.symbols[number].file) for number in own}
         starts = planning.reachable(own, program.callers.__getitem__)
-        # A callback that one function registers may be removed by any other in the driver.
+        # Some reports stand or fall with what the driver does as it loads and unloads.
         starts |= {
             n
             for n in nodes
-            if "unload" in program.roles[n]
+            if not _LIFE_CYCLE.isdisjoint(program.roles[n])
             and planning.driver_of(program, program.symbols[n].file) in drivers
         }
         needed = (

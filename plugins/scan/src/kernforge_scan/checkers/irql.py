@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
 from kernforge_scan.engine.routines import value_of
+from kernforge_scan.engine.state import Event
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import Term, Value
 from kernforge_source import ir
@@ -115,17 +116,37 @@ class Irql(Checker):
             path.state.marks["irql before"] = (*path.state.marks.get("irql before", ()), before)
         if level is not None and (before is None or not before.certain or before.level < level):
             self._set(Level(level), f"{path.call.name} raises the IRQL to {_name(level)}")
-        function = path.frame.function
+        if not path.frame.depth:
+            self._check_pageable(path.call.name, None)
+
+    def on_leave(self, callee: Summary, value: Value | None) -> None:
+        """A lock's wrapper raises the IRQL for its caller."""
+        path = self.path
+        if path.frame.depth == 1 and "keeps locks" in callee.notes:
+            calls = (each for each in reversed(path.state.events()) if each.kind == "call")
+            self._check_pageable(
+                path.frame.function.name, next(each for each in calls if not each.frame.depth)
+            )
+
+    def _check_pageable(self, raiser: str, at: Event | None) -> None:
+        path, function = self.path, self.path.function
+        level: Level | None = path.state.facts.get("irql")
         if (
-            level is not None
-            and level >= DISPATCH
+            level
+            and level != self._entry
+            and level.level >= DISPATCH
             and function.section.startswith("PAGE")
-            and not path.frame.depth
         ):
             message = (
-                f"{function.name} is pageable, but runs at {_name(level)} after {path.call.name}"
+                f"{function.name} is pageable, but runs at {_name(level.level)} after {raiser}"
             )
-            path.report("irql-paged-memory", message, function.name)
+            path.report(
+                "irql-paged-memory",
+                message,
+                function.name,
+                at=at,
+                since=path.state.marks.get(("irql", level)),
+            )
 
     def effect_lowers_irql(self, to: Operand | None = None) -> None:
         path = self.path

@@ -15,6 +15,8 @@ from kernforge_scan.engine.terms import ADDRESSES, Term, Value, symbols_in
 from kernforge_source.types import INEXACT
 
 _SLUG = "null-dereference"
+_POOL_RAISE = 16
+_RAISING = "a lookaside list that raises an exception in place of failing"
 _LENGTHS = ("length", "output_length")
 
 
@@ -95,17 +97,37 @@ class Nulls(Checker):
                 else f"`{access.text}` goes through NULL"
             )
             path.report(
-                _SLUG, message, name, about=[base], since=since, last=last, confidence=confidence
+                _SLUG,
+                message,
+                name,
+                about=[base],
+                since=since,
+                last=last,
+                confidence=confidence,
+                unless=_RAISING if self._from_lookaside(since) else "",
             )
         raise PathEnds
+
+    def effect_sets_up_lookaside(self, flags: Operand) -> None:
+        if self.path.decide(self.path.terms.arithmetic("&", flags.value, _POOL_RAISE)):
+            self.path.summary.provides.add(_RAISING)
+
+    @staticmethod
+    def _from_lookaside(event: Event | None) -> bool:
+        while event and event.kind == "return":
+            event = event.before
+        return event is not None and event.kind == "fail" and "Lookaside" in event.text
 
     def _cause(self, access: Access, base: Term | None) -> tuple[Event | None, str, Confidence]:
         """The event that made the pointer NULL, words for it, and how sure that is."""
         state, here = self.path.state, self.path.frame
-        names = re.findall(r"\w+", access.text)
         for event in reversed(state.events()):
             if base is None:
-                assigned = event.kind == "null" and event.frame is here and event.about in names
+                assigned = (
+                    event.kind == "null"
+                    and event.frame is here
+                    and _leads_through(access.text, event.about)
+                )
                 if assigned or (
                     event.kind == "return"
                     and event.about == 0
@@ -121,7 +143,10 @@ class Nulls(Checker):
             elif event.kind == "branch" and base in symbols_in(event.about[0]):
                 # A callee's own defensive test says nothing about what its caller passes.
                 sure = event.frame is here and doubt.guesses(state, event) == 0
-                passed = base.source == "parameter" and self.path.root.has_callers
+                passed = base in here.arguments or (
+                    base.source == "parameter" and self.path.root.has_callers
+                )
+                passed = passed or base.name.endswith(("Flink", "Blink"))  # never NULL in a list
                 sure = sure and not passed and not doubt.has_looped(state, event)
                 return event, f", as the test `{event.text}` allows", "medium" if sure else "low"
         return None, "", "low"
@@ -136,6 +161,10 @@ class Nulls(Checker):
                 return "high" if doubt.guesses(state, event) < 3 else "medium"
             earlier = earlier.before
         return "low"
+
+
+def _leads_through(text: str, pointer: str) -> bool:
+    return re.search(rf"(?<![\w>.]){re.escape(pointer)}(?!\w)", text) is not None
 
 
 def _pointer_name(text: str) -> str:

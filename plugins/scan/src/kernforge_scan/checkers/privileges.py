@@ -19,7 +19,7 @@ from kernforge_scan.engine.terms import (
 from kernforge_source.types import INT
 
 _OBJECT_NAME, _ATTRIBUTES, _STRING_BUFFER = 16, 24, 8
-_FORCE_ACCESS_CHECK = 0x400
+_KERNEL_HANDLE, _FORCE_ACCESS_CHECK = 0x200, 0x400
 _FILE_OPEN = 1
 # An ACE that lets Everyone, Users, Authenticated or Interactive Users, or Anonymous write.
 _OPEN_ACE = re.compile(
@@ -82,6 +82,18 @@ class Privileges(Checker):
     def effect_opens(self, attributes: Operand, disposition: Operand | int = _FILE_OPEN) -> None:
         path, at = self.path, self.path.terms.at
         flags = path.constant(path.peek(at(attributes.value, _ATTRIBUTES), 4, (0, 0xFFFFFFFF)))
+        if flags is not None and not flags & _KERNEL_HANDLE:
+            message = (
+                f"{path.call.name} opens a handle without OBJ_KERNEL_HANDLE,"
+                " so the current process can use or replace it"
+            )
+            path.report(
+                "missing-kernel-handle",
+                message,
+                path.call.name,
+                confidence="medium",
+                needs=["process"],
+            )
         if flags is None or flags & _FORCE_ACCESS_CHECK or path.request.is_from_kernel():
             return
         name = path.peek(at(attributes.value, _OBJECT_NAME))

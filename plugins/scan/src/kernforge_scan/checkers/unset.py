@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
-from kernforge_scan.checker import Checker, Operand
+from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
 from kernforge_scan.engine.machine import PathEnds
+from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import UNINITIALIZED, Term, Value, flags_of, symbols_in
 from kernforge_source import ir
 
@@ -20,6 +22,7 @@ _USES = {
     "target": "called",
     "result": "returned",
 }
+_SMALL = 150  # steps
 _MUST_INSPECT = ("_Must_inspect_result_", "_Check_return_", "__checkReturn")
 
 
@@ -41,6 +44,38 @@ class UnsetValues(Checker):
             confidence=doubt.by_guesses(path.state, start),
         )
         raise PathEnds
+
+    def should_follow(self, callee: Summary, operands: Sequence[Operand]) -> bool:
+        """A small callee may set an output on only some of its paths."""
+        outputs = (
+            each for n, each in enumerate(operands) if n in callee.writes and 0 < each.extent <= 8
+        )
+        return callee.steps < _SMALL and any(
+            flags_of(self.path.peek(each.value, each.extent)) & UNINITIALIZED for each in outputs
+        )
+
+    def effect_edits_string(self, string: Operand) -> None:
+        path = self.path
+        room = path.peek(path.terms.at(string.value, 2), 2, (0, 0xFFFF))
+        if isinstance(room, Term) and room.flags & UNINITIALIZED:
+            room.name = f"the MaximumLength of {string.text.lstrip('&')}"
+            self.on_use(room, "size", string.text)
+
+    def on_access(self, access: Access) -> None:
+        pointer = re.sub(r"^\(\w+ ?\*?\) ?", "", access.text)
+        if access.size == 8 and access.size_text.replace(" ", "") in (
+            f"sizeof({pointer})",
+            f"sizeof{pointer}",
+        ):
+            region = access.base.region if access.base else None
+            if access.bounds is None and not (
+                region and region.kind in ("stack", "global", "literal")
+            ):
+                message = (
+                    f"{access.routine} is given the size of the pointer"
+                    f" `{pointer}`, not of what it points to"
+                )
+                self.path.report("size-of-pointer", message, pointer, confidence="medium")
 
     def on_store(self, base: Term, offset: Value, value: Value, step: ir.Store) -> None:
         if (

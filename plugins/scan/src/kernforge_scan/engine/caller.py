@@ -20,9 +20,11 @@ from kernforge_scan.reports import Report
 from kernforge_source import ir
 
 MAX_CALL_DEPTH = 6
-# Steps of one root after which calls are no longer followed: by choice, and even where needed.
-FOLLOW_BUDGET = 6_000
-NEEDED_FOLLOW_BUDGET = 40_000
+# Steps after which a root no longer follows calls by choice: a base, and so many for each of its
+# own instructions, up to a cap. That keeps a scan's time in step with the code's size.
+_BASE_BUDGET, _BUDGET_PER_INSTRUCTION, _MAX_BUDGET = 300, 12, 5_000
+# Untrusted input and pending reports are followed until this many times that budget is spent.
+_NEEDED = 8
 _TINY = 14
 _FOLLOWS_PER_SITE = 3
 
@@ -32,6 +34,8 @@ _PRINTING = Model((Effect("prints", (), {}),), frozenset())
 class Caller(Routines):
     def __init__(self, library: Library, root: Root, presumed: frozenset[Route]) -> None:
         super().__init__(library, root, presumed)
+        size = sum(len(block.instructions) + 1 for block in self.function.blocks)
+        self._budget = min(_BASE_BUDGET + _BUDGET_PER_INSTRUCTION * size, _MAX_BUDGET)
         self._followed: Counter[tuple[int, int]] = Counter()
 
     def follow(
@@ -184,16 +188,18 @@ class Caller(Routines):
         if (
             not callee.complete
             or self.frame.depth >= MAX_CALL_DEPTH
-            or spent > NEEDED_FOLLOW_BUDGET
+            or spent > _NEEDED * self._budget
         ):
             return False
-        if callee.steps <= _TINY or (callee.must_follow and callee.steps < 40 * _TINY):
+        if callee.must_follow and callee.steps < 10 * _TINY:
+            return True
+        if callee.steps <= _TINY and spent <= 2 * self._budget:
             return True
         site = (self.frame.serial, id(call))
         if self._followed[site] >= _FOLLOWS_PER_SITE and callee.steps > 8 * _TINY:
             return False
         wanted = doubtful or (untrusted and self._followed[site] == 0)
-        if not wanted and spent <= FOLLOW_BUDGET:
+        if not wanted and spent <= self._budget:
             wanted = (
                 untrusted
                 or callee.must_follow

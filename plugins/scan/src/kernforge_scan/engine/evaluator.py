@@ -175,6 +175,7 @@ class Evaluator(Machine):
                 self._trust(base, text)
             if (
                 bounds is None
+                and not routine
                 and type(offset) is int
                 and type(size) is int
                 and self._is_dull(base, offset + size)
@@ -304,6 +305,8 @@ class Evaluator(Machine):
         if base is not None and not (base.region and base.region.kind == "stack"):
             self.announce("on_store", base, offset, value, step)
         self.write(pointer, step.size or 1, value)
+        if step.value == 0 and step.size == 8:
+            self.note(f"`{step.text}` is set to NULL", step.text, "null")
 
     def write(self, pointer: Value, size: int, value: Value) -> None:
         """Change memory without it counting as an access."""

@@ -67,6 +67,8 @@ class State:
 
 def join(states: list[State], live: int, most: int) -> list[State]:
     """At most `most` states, as different as can be. `live` has a bit for each needed slot."""
+    if len(states) == 2 and states[0].facts != states[1].facts:
+        return states
     groups: dict[Hashable, dict[Hashable, list[State]]] = {}
     for state in states:
         if live != -1:
@@ -95,7 +97,7 @@ def _least_constrained(states: list[State]) -> list[State]:
     def narrowness(state: State) -> int:
         return sum(10 if low == high > 1 else 1 for low, high, _ in state.known.values())
 
-    return sorted(states, key=narrowness)[:_ALIKE] if states[1:] else states
+    return sorted(states, key=narrowness)[:_ALIKE] if states[_ALIKE:] else states
 
 
 def _outline(state: State) -> Hashable:
@@ -107,7 +109,7 @@ def _outline(state: State) -> Hashable:
             low, high, _ = known.get(value) or (value.low, value.high, ())
             outline.append((slot, "-" if high < 0 else "0" if not high else low > 0))
         else:
-            outline.append((slot, "-" if value < 0 else str(value)))
+            outline.append((slot, "-" if value < 0 else (value,)))
     return frozenset(outline)
 
 
