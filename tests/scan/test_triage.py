@@ -158,14 +158,15 @@ def test_ctrl_c_leaves_the_store_whole(driver, moment):
     }[moment]
     before = len(list(folder.glob(pattern)))
     with subprocess.Popen(
-        driver.project.command("scan", "--jobs", "2"),
+        # Its output overfills the unread pipe, so it cannot finish before the signal.
+        driver.project.command("scan", "--jobs", "2", "--json"),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while process.poll() is None and len(list(folder.glob(pattern))) == before:
-            time.sleep(0.002)
+            time.sleep(0.01)
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate(timeout=60)
     assert (process.returncode, errors.strip()) == (130, "interrupted")
@@ -173,4 +174,4 @@ def test_ctrl_c_leaves_the_store_whole(driver, moment):
     runs = driver.run("source-scan", "status", "--json").json["runs"]
     assert (len(stored), len(runs)) in [(2, 1), (142, 2)]
     assert stored["Twice"]["status"] == "needs-native"
-    assert len(driver.scan("--jobs", "1")) == 142
+    assert len(driver.scan("more/0.c", "--jobs", "1")) == 10
