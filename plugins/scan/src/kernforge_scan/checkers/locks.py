@@ -43,6 +43,7 @@ class Locks(Checker):
     def __init__(self, path: Explorer) -> None:
         super().__init__(path)
         self._exits: list[_Exit] = []
+        self._released: set[Held] = set()  # on any path
         self._entered_with: list[Held] = []
 
     def _held(self, state: State | None = None) -> list[Held]:
@@ -91,6 +92,7 @@ class Locks(Checker):
         if matching := [key for key in alike if key.lock is value or key.lock == value] or alike:
             del path.state.facts[matching[-1]]
             path.state.marks["balanced", matching[-1].kind, matching[-1].lock] = True
+            self._released.add(matching[-1])
             if len(matching) == 1 and matching[0].lock == value and kind in _NOT_RECURSIVE:
                 path.state.marks["unlocked", kind, value] = path.note(
                     f"{path.call.name} releases it"
@@ -196,12 +198,16 @@ class Locks(Checker):
             return False
         if key.kind in _NESTING and leaving.state.marks[key][0].frame.depth:
             return False
+        free = [other for other in self._exits if key not in other.state.facts]
+        balanced = [
+            other for other in free if ("balanced", key.kind, key.lock) in other.state.marks
+        ]
+        if not balanced and key in self._released and leaving.outcome == "failure":
+            balanced = free  # the paths that released it have since merged with others
         return any(
-            ("balanced", key.kind, key.lock) in other.state.marks
-            and key not in other.state.facts
-            and (leaving.outcome in (other.outcome, "failure") or bool(path.root.roles))
+            (leaving.outcome in (other.outcome, "failure") or bool(path.root.roles))
             and not self._chosen_by_caller(leaving.state, other.state)
-            for other in self._exits
+            for other in balanced
         )
 
     def _chosen_by_caller(self, holding: State, releasing: State) -> bool:

@@ -164,7 +164,10 @@ class Nulls(Checker):
 
 
 def _leads_through(text: str, pointer: str) -> bool:
-    return re.search(rf"(?<![\w>.]){re.escape(pointer)}(?!\w)", text) is not None
+    """A member may be reached through another name for its object."""
+    member = pointer.rpartition("->")[2]
+    start = r"(?<![\w>.])" if member == pointer else "->"
+    return re.search(rf"{start}{re.escape(member)}(?!\w)", text) is not None
 
 
 def _pointer_name(text: str) -> str:

@@ -62,11 +62,15 @@ class UnsetValues(Checker):
             self.on_use(room, "size", string.text)
 
     def on_access(self, access: Access) -> None:
+        if access.size != 8 or "sizeof" not in access.size_text:
+            return
         pointer = re.sub(r"^\(\w+ ?\*?\) ?", "", access.text)
-        if access.size == 8 and access.size_text.replace(" ", "") in (
-            f"sizeof({pointer})",
-            f"sizeof{pointer}",
-        ):
+        own = (
+            each.type
+            for each in self.path.frame.function.variables
+            if each.name == pointer and each.pointer
+        )
+        if re.sub(r"sizeof|[ ()]", "", access.size_text) in {pointer, *own} - {"PVOID", "HANDLE"}:
             region = access.base.region if access.base else None
             if access.bounds is None and not (
                 region and region.kind in ("stack", "global", "literal")

@@ -28,6 +28,7 @@ _NEEDED = 8
 _TINY = 14
 _FOLLOWS_PER_SITE = 3
 
+_ABOUT_THE_CALLER = frozenset(("mode", "process", "repeats"))
 _PRINTING = Model((Effect("prints", (), {}),), frozenset())
 
 
@@ -179,11 +180,13 @@ class Caller(Routines):
 
     def _should_follow(self, callee: Summary, call: ir.Call, operands: Sequence[Operand]) -> bool:
         untrusted = any(self._carries_untrusted(each.value) for each in operands)
+        same_request = bool(callee.pending) and not untrusted and self._passes_request(operands)
         doubtful = False
-        if callee.pending and not untrusted and self._passes_request(operands):
-            doubtful = False in [self._try_to_adopt(report, call) for report in callee.pending]
-        elif callee.pending:
-            doubtful = untrusted or any("arguments" in report.needs for report in callee.pending)
+        for report in callee.pending:
+            if same_request or report.needs <= _ABOUT_THE_CALLER:
+                doubtful |= not self._try_to_adopt(report, call)
+            else:
+                doubtful |= untrusted or "arguments" in report.needs
         spent = self.summary.steps + callee.steps
         if (
             not callee.complete

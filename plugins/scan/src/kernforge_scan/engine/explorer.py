@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from kernforge_scan.checker import Operand
 from kernforge_scan.engine import constraints
@@ -337,7 +338,7 @@ class Explorer(Caller):
                 side.history = Event(
                     side.history, "branch", self.frame, self.line, branch.text, (test, truth)
                 )
-                yield target, side
+                yield target, _with_aliases_joined(side, test, truth)
 
     def _asserted(self, branch: ir.Branch) -> Edges:
         """An assertion tells us what unknown values are. It checks nothing that a sender chose."""
@@ -436,3 +437,22 @@ class Explorer(Caller):
         return self.terms.symbol(
             (self.tick, slot, span, exact), variable.name, span, FREE if exact else FREE | UNKNOWN
         )
+
+
+def _with_aliases_joined(state: State, test: Any, truth: bool) -> State:
+    """Once a pointer is known to equal a parameter, both names lead to the same memory."""
+    if test.op == "not":
+        test, truth = test.args[0], not truth
+    if (
+        truth
+        and test.op == "=="
+        and test.flags == UNKNOWN
+        and test.depth == 1
+        and isinstance(test.args[1], Term)
+    ):
+        kept, other = sorted(test.args, key=lambda each: each.loads)
+        if kept.source == "parameter" and other.parent is not None and other.high >> 63:
+            state.variables = {
+                slot: kept if each is other else each for slot, each in state.variables.items()
+            }
+    return state

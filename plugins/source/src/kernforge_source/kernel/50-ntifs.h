@@ -153,3 +153,8 @@ BOOLEAN FsRtlIsNameInExpression(), FsRtlAreNamesEqual(), FsRtlDoesNameContainWil
     CcCopyWrite(), CcCanIWrite(), CcMapData(), CcPinRead(), CcPurgeCacheSection(), MmFlushImageSection(),
     MmCanFileBeTruncated(), SeTokenIsAdmin();
 PFILE_OBJECT IoCreateStreamFileObject(), IoCreateStreamFileObjectLite(), IoCreateStreamFileObjectEx();
+typedef enum _TOKEN_INFORMATION_CLASS {
+    TokenUser = 1, TokenGroups, TokenPrivileges, TokenOwner, TokenPrimaryGroup, TokenDefaultDacl, TokenSource,
+    TokenType, TokenImpersonationLevel, TokenStatistics, TokenRestrictedSids, TokenSessionId,
+    TokenElevationType = 18, TokenLinkedToken, TokenElevation, TokenIntegrityLevel = 25, TokenIsAppContainer = 29
+} TOKEN_INFORMATION_CLASS;

@@ -128,7 +128,11 @@ class Variables(Calls):
             return
         if listed and kind.kind == "unknown":
             self.in_memory.add(name)
-        place = self.declare(name, kind)
+        specifier = node.child_by_field_name("type")
+        plain = (
+            kind.kind == "pointer" and specifier and self.scope.specifier(specifier, None) is kind
+        )
+        place = self.declare(name, kind, text_of(specifier) if plain and specifier else "")
         if given is None or place.slot < 0:
             slot = place.address.slot if isinstance(place.address, ir.Stack) else place.slot
             graph.emit(ir.Declare(graph.line, slot))
