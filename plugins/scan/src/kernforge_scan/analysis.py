@@ -134,7 +134,13 @@ def _standing(program: Program, summaries: dict[int, Summary]) -> list[Report]:
             driver = planning.driver_of(program, report.file)
             unmet = report.only_if and (driver, report.only_if) not in provided
             if not unmet and (driver, report.unless) not in provided:
-                key = (report.file, report.line, report.slug, report.subject)
+                # A subject of several words tells apart two bugs on one line, such as a read and a write.
+                key = (
+                    report.file,
+                    report.line,
+                    report.slug,
+                    report.subject * (" " in report.subject),
+                )
                 best[key] = max(best.get(key, report), report, key=_merit)
     return [best[key] for key in sorted(best)]
 

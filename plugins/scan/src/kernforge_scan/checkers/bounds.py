@@ -119,8 +119,8 @@ class Bounds(Checker):
         self, access: Access, region: Region, limit: Value, conditions: list[Value], where: str
     ) -> bool:
         path = self.path
-        wrapped = self._needed_overflow(conditions)
-        if wrapped and (wrapped.flags & VAGUE or ("wrapped", wrapped) in path.state.marks):
+        wrapped = self._needed_overflows(conditions)
+        if any(each.flags & VAGUE or ("wrapped", each) in path.state.marks for each in wrapped):
             return False
         verb = "write" if access.write else "read"
         actor = f"{access.routine} can" if access.routine else f"`{access.text}` can"
@@ -145,8 +145,8 @@ class Bounds(Checker):
             slug = "telemetry-parser-untrusted-buffer"
         slug = _SLUGS.get(region.source, slug) if region.kind == "request" else slug
         if wrapped:
-            path.state.marks["wrapped", wrapped] = True
-            allocated = wrapped in reasoning.overflows_in(limit)
+            path.state.marks.update({("wrapped", each): True for each in wrapped})
+            allocated = any(each in wrapped for each in reasoning.overflows_in(limit))
             slug = "integer-overflow-allocation" if allocated else "integer-overflow-check"
         flags = 0
         for each in (*conditions, *reasoning.connected(path.state.known, conditions)):
@@ -173,8 +173,8 @@ class Bounds(Checker):
             else "medium"
         )
 
-    def _needed_overflow(self, conditions: list[Value]) -> Term | None:
-        """The overflow without which the conditions cannot hold, if there is one."""
+    def _needed_overflows(self, conditions: list[Value]) -> list[Term]:
+        """The overflows, if the conditions cannot hold without one."""
         path = self.path
         known = path.state.known
         terms = [*conditions, *reasoning.connected(known, conditions)]
@@ -182,7 +182,7 @@ class Bounds(Checker):
             w for each in terms if flags_of(each) & WRAPPED for w in reasoning.overflows_in(each)
         ]
         idle = [test for each in wraps for test in reasoning.stays_in_range(path.terms, each)]
-        return wraps[0] if wraps and not reasoning.possible(known, [*conditions, *idle]) else None
+        return wraps if wraps and not reasoning.possible(known, [*conditions, *idle]) else []
 
 
 def _amount(access: Access) -> str:

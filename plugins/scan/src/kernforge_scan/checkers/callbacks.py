@@ -60,7 +60,11 @@ class ObjectCallbacks(Checker):
 
     def on_finish(self) -> None:
         path = self.path
-        if self._only_on_create and not self._on_duplicate:
+        if (
+            self._only_on_create
+            and not self._on_duplicate
+            and not _has_a_case_for_duplicates(path.function)
+        ):
             path.state, path.line, path.frame = self._only_on_create
             message = "rights are removed when a handle is created, but not when one is duplicated"
             path.report(
@@ -70,6 +74,14 @@ class ObjectCallbacks(Checker):
                 since=next(iter(path.state.events()), None),
                 confidence="medium",
             )
+
+
+def _has_a_case_for_duplicates(function: ir.Function) -> bool:
+    """Its path ends up the same as the one for creation, and so may not have been explored."""
+    switches = (
+        each.terminator for each in function.blocks if isinstance(each.terminator, ir.Switch)
+    )
+    return any("HANDLE_DUPLICATE" in case.text for switch in switches for case in switch.cases)
 
 
 class NotifyRoutines(Checker):

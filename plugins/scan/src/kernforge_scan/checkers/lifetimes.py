@@ -45,6 +45,7 @@ class Lifetimes(Checker):
         super().__init__(path)
         self._unfinished: list[tuple[State, int]] = []
         self._finished = False
+        self._left_behind: set[str] = set()
         self._request: Term | None = None
 
     def _resource(self, kind: str) -> Resource:
@@ -260,7 +261,8 @@ class Lifetimes(Checker):
         """Whether a callee that can keep or release it did not, on a guess of ours."""
         frame = self.path.frame
         takes = callee.keeps | callee.notes.get("releases", set())
-        offered = any(value is symbol for n, value in enumerate(frame.arguments) if n in takes)
+        given = (value for n, value in enumerate(frame.arguments) if n in takes)
+        offered = any(symbol in self._reachable(value) for value in given)
         return offered and doubt.guesses(self.path.state, None, frame) > 0
 
     def _reachable(self, value: Value | None) -> set[Term]:
@@ -352,6 +354,7 @@ class Lifetimes(Checker):
                     f"`{base.name}` keeps what was released on this failure,"
                     " so the clean-up can release it again"
                 )
+                self._left_behind.add(word)
                 last = f"the function fails, with `{base.name}` unchanged"
                 path.report(
                     "double-free",
@@ -366,6 +369,7 @@ class Lifetimes(Checker):
 
     def on_finish(self) -> None:
         path = self.path
+        path.summary.provides -= self._left_behind  # it is not its own clean-up
         for path.state, path.line in self._unfinished if self._finished else ():
             path.report(
                 "irp-never-completed",

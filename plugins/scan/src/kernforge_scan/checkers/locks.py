@@ -184,6 +184,8 @@ class Locks(Checker):
         for leaving in self._exits:
             held = self._held(leaving.state)
             wrong = [] if declared else [key for key in held if self._is_mistake(key, leaving)]
+            if any(key.kind not in _NESTING and key not in wrong for key in held):
+                wrong = [key for key in wrong if key.kind not in _NESTING]  # it goes with that lock
             if wrong:  # a region entered for a lock's sake is the same mistake
                 self._report(min(wrong, key=lambda key: key.kind in _NESTING), leaving)
             elif held:
@@ -236,7 +238,9 @@ class Locks(Checker):
             since=since,
             at=at,
             last=f"the function returns with {name} still held",
-            confidence="low" if doubt.is_far_fetched(path.state) else "high",
+            confidence="low"
+            if since.frame.depth > 2 or doubt.is_far_fetched(path.state)
+            else "high",
         )
 
 

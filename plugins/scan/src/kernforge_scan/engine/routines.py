@@ -126,7 +126,8 @@ class Routines(Evaluator):
         """A counted string that points somewhere is an input, unless the routine fetches text."""
         base, offset = self.terms.split(operand.value)
         cells = self.state.memory[base].cells if base in self.state.memory else {}
-        is_string = operand.extent == 16 and isinstance(offset, int) and offset + 8 in cells
+        text = cells.get(offset + 8, (0, 0))[1] if isinstance(offset, int) else 0
+        is_string = operand.extent == 16 and isinstance(text, Term)
         if not is_string or _FETCHES.search(self.call.name):
             self.forget(operand, deep=False, descriptor=operand.extent != 8)
 
