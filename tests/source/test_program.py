@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from kernforge_source import ir
@@ -240,6 +240,8 @@ PIECES = [
 ]
 
 
+@example("struct A { struct A a; }; void f() { A a; }", "a.cpp")
+@example("enum { A = 1 + }; int f() { return A; }", "a.c")
 @settings(max_examples=400)
 @given(
     st.lists(st.sampled_from(PIECES), max_size=40).map("".join), st.sampled_from(["a.c", "a.cpp"])
@@ -249,3 +251,9 @@ def test_no_text_crashes_the_front_end(text, name):
     compiler.files.add(name, text)
     [unit] = compiler.compile(Job(name, Build(), (name,)))
     assert not [each for each in unit.problems if "internal" in each.reason]
+
+
+def test_conversion_operators_are_functions(load):
+    source = "struct A { operator long() const { return 3; } operator bool(); };"
+    program = load({"a.cpp": source + "A::operator bool() { return 2; }"})
+    assert (returned(program, "A::operatorlong"), returned(program, "A::operatorbool")) == (3, 1)

@@ -134,7 +134,7 @@ def _standing(program: Program, summaries: dict[int, Summary]) -> list[Report]:
             driver = planning.driver_of(program, report.file)
             unmet = report.only_if and (driver, report.only_if) not in provided
             if not unmet and (driver, report.unless) not in provided:
-                # A subject of several words tells apart two bugs on one line, such as a read and a write.
+                # A subject of several words tells apart, say, a read and a write on one line.
                 key = (
                     report.file,
                     report.line,

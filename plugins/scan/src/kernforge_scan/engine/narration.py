@@ -91,6 +91,8 @@ def _words(event: Event) -> str:
             if event.text
             else "a test goes this way"
         )
+    if event.kind == "return":
+        return f"{event.frame.function.name} returns" + (" NULL" if event.about == 0 else "")
     if event.kind != "source":
         return event.text
     flags = event.about.flags

@@ -61,7 +61,7 @@ def constant(scope: Scope, node: Node) -> int | None:
     scope.nesting += 1
     try:
         expression = Expressions(scope).value(node).expression
-    except (Unsupported, SyntaxError):
+    except (Unsupported, SyntaxError, RecursionError):
         return None
     finally:
         scope.nesting -= 1

@@ -87,7 +87,7 @@ class Names:
             return Value(ir.Named(name, (INT.range[0], -1)), INT)
         if self.this and name.startswith(("m_", "_")):  # a member of a base that we cannot see
             return self.member(Place(self.this.expression, UNKNOWN), name)
-        if name[0].isupper() or name.startswith("__"):
+        if not name or name[0].isupper() or name.startswith("__"):
             return Value(ir.Named(name, (0, 0xFFFFFFFF)), UNKNOWN)
         return Place(ir.Global(name, 0), UNKNOWN)
 

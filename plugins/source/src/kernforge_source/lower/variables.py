@@ -144,15 +144,15 @@ class Variables(Calls):
         else:
             self.write(place, self.value(given), name, source_text(given) if place.slot < 0 else "")
 
-    def _has_behaviour(self, kind: Type) -> bool:
+    def _has_behaviour(self, kind: Type, depth: int = 0) -> bool:
         """Whether a constructor or destructor of the class, or of a part of it, may run."""
-        if not isinstance(kind, types.Record):
+        if not isinstance(kind, types.Record) or depth > 8:  # broken code can nest it in itself
             return False
         if any(self.scope.member_function(kind, mark + kind.name) for mark in ("", "~")):
             return True
         body = kind.layout.body
-        parts = (member.type for member in body.members)
-        return bool(body.bases) or body.initialized or any(map(self._has_behaviour, parts))
+        parts = (self._has_behaviour(member.type, depth + 1) for member in body.members)
+        return bool(body.bases) or body.initialized or any(parts)
 
     def _forget(self, place: Place, name: str) -> None:
         if place.slot >= 0:

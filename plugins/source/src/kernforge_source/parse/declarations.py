@@ -181,6 +181,8 @@ def declares_function(declarator: Node | None) -> bool:
     """True for `*f(int)`, false for `(*f)(int)`."""
     nearest = ""
     while declarator is not None:
+        while declarator.type == "qualified_identifier" and declarator.named_child_count:
+            declarator = declarator.named_children[-1]
         if declarator.type == "operator_cast":
             return True
         if declarator.type.endswith("_declarator") and "parenthesized" not in declarator.type:

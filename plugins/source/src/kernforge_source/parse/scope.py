@@ -127,6 +127,11 @@ class Scope:
                 base = types.Array(base, None if count is None or count < 0 else count)
             elif kind == "function_declarator":
                 base = types.Function(base, partial(self._parameters, node, source))
+            elif kind == "operator_cast":
+                base = self.specifier(node.child_by_field_name("type"), source)
+            elif kind == "qualified_identifier" and b"operator " in (node.text or b""):
+                node = node.child_by_field_name("name")
+                continue
             elif not kind.endswith("_declarator"):
                 break
             node = syntax.inner_declarator(node)

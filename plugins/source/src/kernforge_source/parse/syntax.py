@@ -154,7 +154,7 @@ def short_name(node: Node) -> str:
         return name
     while "operator" not in name and (bare := _TEMPLATE_ARGUMENTS.sub("", name)) != name:
         name = bare
-    if node.type == "operator_cast":
+    if re.search(r"operator\s+\w", name):  # a conversion, whose parameters are part of its node
         name = name.partition("(")[0]
     return "::".join(filter(None, "".join(name.split()).split("::")[-2:]))
 
