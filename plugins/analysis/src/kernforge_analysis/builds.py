@@ -72,6 +72,8 @@ def _msbuild(file: Path, path: str) -> Iterator[Build]:
 
 def _inf(file: Path, path: str) -> Iterator[Build]:
     lines = [line.partition(";")[0].strip() for line in read_text(file).split("\n")]
+    if file.name.lower() == "autorun.inf":
+        return
     if "[version]" not in (line.lower() for line in lines):
         raise ValueError("it has no [Version] section")
     pairs = [line.partition("=") for line in lines if "=" in line]
