@@ -10,6 +10,7 @@ from kernforge_scan.engine.terms import (
     FREE,
     INHERITED,
     STORED,
+    UNKNOWN,
     UNTRUSTED,
     VAGUE,
     WRAPPED,
@@ -33,10 +34,11 @@ class Bounds(Checker):
         base, offset, size = access[:3]
         if base is None or self.path.state.marks.get("refetched") == self.path.tick:
             return
-        if access.bounds and self.path.limits(offset)[0] < INEXACT * (1 << 14):
+        if access.bounds:
             start, length, name = access.bounds
             inside = self.path.terms.arithmetic("-", offset, start)
-            if self._check(access, inside, Region("array", name, length)):
+            exact = self.path.limits(inside)[0] < INEXACT
+            if exact and self._check(access, inside, Region("array", name, length)):
                 return
         region = base.region
         if region is None or region.size is None:
@@ -166,12 +168,8 @@ class Bounds(Checker):
     def _confidence(self, flags: int) -> Confidence:
         if flags & UNTRUSTED:
             return "medium" if flags & STORED else "high"
-        path = self.path
-        return (
-            "low"
-            if doubt.guesses(path.state, None, path.frame) > (0 if flags & FREE else 1)
-            else "medium"
-        )
+        guesses = doubt.guesses(self.path.state, None)
+        return "low" if flags & UNKNOWN or guesses > (0 if flags & FREE else 1) else "medium"
 
     def _needed_overflows(self, conditions: list[Value]) -> list[Term]:
         """The overflows, if the conditions cannot hold without one."""

@@ -32,7 +32,9 @@ def guesses(state: State, since: Event | None, within: Frame | None = None) -> i
     for turn in turns_since(state, since):
         test = turn.about[0]
         unknown = [each for each in symbols_in(test) if each.flags & (UNKNOWN | NAMED) == UNKNOWN]
-        if unknown and not test.flags & UNTRUSTED and within in (None, turn.frame):
+        if test.flags & NAMED and all(each.flags & NAMED for each in symbols_in(test)):
+            count += 2  # the compiler knows which way this goes, and we do not
+        elif unknown and not test.flags & UNTRUSTED and within in (None, turn.frame):
             count += 2 if turn.kind == "default" else not _tests_a_status(test)
     return count
 

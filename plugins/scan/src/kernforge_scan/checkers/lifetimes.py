@@ -188,6 +188,7 @@ class Lifetimes(Checker):
         path = self.path
         since = path.state.marks.get(("released", symbol))
         unsure = doubt.contradicts_itself(path.state) or doubt.rests_on_a_count(path.state)
+        unsure |= doubt.guesses(path.state, since) > 2
         unsure |= symbol.parent is not None and doubt.has_looped(path.state, since)
         if self._resource(path.state.facts[symbol].kind).counted:  # there may be more references
             unsure |= doubt.guesses(path.state, path.state.marks.get(("acquired", symbol))) > 1

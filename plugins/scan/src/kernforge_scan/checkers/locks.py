@@ -75,6 +75,8 @@ class Locks(Checker):
                 else "high",
             )
             raise PathEnds
+        if path.state.marks.pop(("lent", kind, value), None):
+            return  # it takes back the lock that its caller holds
         while key in path.state.facts:
             key = key._replace(depth=key.depth + 1)
         path.state.facts[key] = True
@@ -110,6 +112,7 @@ class Locks(Checker):
                 confidence=confidence,
             )
         else:
+            path.state.marks["lent", kind, value] = True
             path.summary.must_follow = path.summary.notes["unlocks"] = True
 
     def on_call(self, call: ir.Call, operands: Sequence[Operand], followed: bool) -> None:
@@ -231,6 +234,9 @@ class Locks(Checker):
             at = at.before
         if at is not since and re.fullmatch(r"`\w+`", name):  # only a wrapper's parameter
             name = f"the lock from {at.text.removeprefix('calls ')}"
+        # An error exit is believed however it came about; others may keep a lock by design.
+        unsure = leaving.outcome != "failure" and doubt.guesses(path.state, since, path.frame) > 1
+        unsure |= since.frame.depth > 2
         path.report(
             "lock-imbalance",
             f"{name} is not {'left' if key.kind in _NESTING else 'released'} on every path",
@@ -238,9 +244,7 @@ class Locks(Checker):
             since=since,
             at=at,
             last=f"the function returns with {name} still held",
-            confidence="low"
-            if since.frame.depth > 2 or doubt.is_far_fetched(path.state)
-            else "high",
+            confidence="low" if unsure or doubt.is_far_fetched(path.state) else "high",
         )
 
 

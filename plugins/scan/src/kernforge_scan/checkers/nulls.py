@@ -36,11 +36,9 @@ class Nulls(Checker):
 
     def on_late_test(self, result: Term, test: Term, use: Event) -> None:
         path = self.path
-        test = test.args[0] if test.op == "not" else test
-        against_null = test is result or (test.op == "==" and test.args == (result, 0))
         turns = doubt.turns_since(path.state, use)
         if (
-            against_null
+            _tests_for_null(test, result)
             and use.frame is path.frame
             and len(turns) < 2
             and "Context" not in result.name
@@ -140,10 +138,10 @@ class Nulls(Checker):
                     f", when {base.source} fails",
                     "high" if doubt.guesses(state, event) < 3 else "medium",
                 )
-            elif event.kind == "branch" and base in symbols_in(event.about[0]):
+            elif event.kind == "branch" and _tests_for_null(event.about[0], base):
                 # A callee's own defensive test says nothing about what its caller passes.
                 sure = event.frame is here and doubt.guesses(state, event) == 0
-                passed = base in here.arguments or (
+                passed = base in symbols_in(*here.arguments) or (
                     base.source == "parameter" and self.path.root.has_callers
                 )
                 passed = passed or base.name.endswith(("Flink", "Blink"))  # never NULL in a list
@@ -161,6 +159,11 @@ class Nulls(Checker):
                 return "high" if doubt.guesses(state, event) < 3 else "medium"
             earlier = earlier.before
         return "low"
+
+
+def _tests_for_null(test: Term, pointer: Term) -> bool:
+    test = test.args[0] if test.op == "not" else test
+    return test is pointer or (test.op == "==" and test.args == (pointer, 0))
 
 
 def _leads_through(text: str, pointer: str) -> bool:

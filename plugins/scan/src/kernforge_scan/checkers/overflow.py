@@ -96,10 +96,19 @@ class Overflow(Checker):
                 continue
             bits = (wrapped.high - wrapped.low).bit_length()
             ways = [
-                (exact, wrapped.high, f"overflow {bits} bits"),
+                (
+                    exact,
+                    wrapped.high,
+                    "overflow" if exact.flags & VAGUE else f"overflow {bits} bits",
+                ),
                 (wrapped.low, exact, "go below zero"),
             ]
-            for amount, limit, verb in ways[: 1 if upward else 2]:
+            # The I/O manager holds the length of a file system request to a minimum.
+            floored = (
+                path.request.parts.get("length") in set(symbols_in(exact))
+                and not path.request.is_sized()
+            )
+            for amount, limit, verb in ways[: 1 if upward or floored else 2]:
                 found = reasoning.can_exceed(path.terms, known, amount, limit)
                 if found and path.report(
                     slug,

@@ -34,6 +34,7 @@ class UnsetValues(Checker):
         symbol = next(each for each in symbols_in(value) if each.flags & UNINITIALIZED)
         if symbol.parent is not None and value.args and how != "test":
             return  # such as a bit-field, whose neighbours are unset
+        symbol.name = symbol.name or text
         start = path.state.marks.get(("acquired", symbol.parent))
         path.report(
             "uninitialized-use",

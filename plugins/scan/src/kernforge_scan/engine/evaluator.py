@@ -193,7 +193,7 @@ class Evaluator(Machine):
         """The path goes on, so a pointer that it used without a test was not NULL."""
         self.state.known[pointer] = (1, pointer.high, ())
         if pointer.name.endswith("()"):
-            self.state.marks["trusted", pointer] = self.note(f"`{text}` is used", pointer)
+            self.state.marks["trusted", pointer] = self.note(f"`{text}` is used")
 
     def _is_dull(self, base: Term, end: int) -> bool:
         state, region = self.state, base.region
