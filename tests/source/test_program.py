@@ -257,3 +257,11 @@ def test_conversion_operators_are_functions(load):
     source = "struct A { operator long() const { return 3; } operator bool(); };"
     program = load({"a.cpp": source + "A::operator bool() { return 2; }"})
     assert (returned(program, "A::operatorlong"), returned(program, "A::operatorbool")) == (3, 1)
+
+
+@pytest.mark.parametrize("name", ["a.c", "a.cpp"])
+@pytest.mark.parametrize("operand", ["(g())", "(g(x))", "(x)", "(a[1])", "(long)(g())"])
+def test_a_value_in_parentheses_is_not_taken_for_a_cast(load, name, operand):
+    program = load({name: f"int g(); int f(int x, int *a) {{ return {operand} - 1; }}"})
+    difference = returned(program, "f")
+    assert (type(difference), difference.operator, difference.right) == (ir.Binary, "-", 1)

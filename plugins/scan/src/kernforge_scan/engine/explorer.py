@@ -440,19 +440,21 @@ class Explorer(Caller):
 
 
 def _with_aliases_joined(state: State, test: Any, truth: bool) -> State:
-    """Once a pointer is known to equal a parameter, both names lead to the same memory."""
+    """Once an unknown pointer equals a parameter or an object, both lead to the same memory."""
     if test.op == "not":
         test, truth = test.args[0], not truth
-    if (
-        truth
-        and test.op == "=="
-        and test.flags == UNKNOWN
-        and test.depth == 1
-        and isinstance(test.args[1], Term)
-    ):
-        kept, other = sorted(test.args, key=lambda each: each.loads)
-        if kept.source == "parameter" and other.parent is not None and other.high >> 63:
-            state.variables = {
-                slot: kept if each is other else each for slot, each in state.variables.items()
-            }
+    if truth and test.op == "==" and test.flags == UNKNOWN and test.depth == 1:
+        for kept, other in (test.args, test.args[::-1]):
+            anchored = isinstance(kept, Term) and (kept.region or kept.source == "parameter")
+            if (
+                anchored
+                and isinstance(other, Term)
+                and other.high >> 61
+                and other.source != "parameter"
+            ):
+                variables = state.variables.items()
+                state.variables = {
+                    slot: kept if each is other else each for slot, each in variables
+                }
+                break
     return state

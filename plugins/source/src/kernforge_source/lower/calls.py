@@ -10,7 +10,7 @@ from tree_sitter import Node
 from kernforge_source import ir, types
 from kernforge_source.lower import values
 from kernforge_source.lower.contracts import contract_of
-from kernforge_source.lower.expressions import Expressions, bare, source_text
+from kernforge_source.lower.expressions import Expressions, bare, source_text, uncast
 from kernforge_source.lower.values import Place, Value
 from kernforge_source.parse.declarations import Declared, has_specifier, is_static
 from kernforge_source.parse.scope import Scope
@@ -264,9 +264,7 @@ class Calls(Expressions):
 
 def _address_taken(node: Node) -> Node | None:
     """The `&x` in an argument, under any casts. `&a[i]` is left out: it stands for the rest."""
-    node = bare(node)
-    while node.type == "cast_expression":
-        node = bare(field(node, "value"))
+    node = uncast(node)
     if node.type != "pointer_expression" or node.children[0].type != "&":
         return None
     return None if bare(field(node, "argument")).type == "subscript_expression" else node

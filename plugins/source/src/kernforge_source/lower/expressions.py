@@ -49,6 +49,14 @@ def bare(node: Node) -> Node:
     return node
 
 
+def uncast(node: Node) -> Node:
+    """MSVC lets a cast be assigned to, and have its address taken."""
+    node = bare(node)
+    while node.type == "cast_expression":
+        node = bare(field(node, "value"))
+    return node
+
+
 def operator_of(node: Node) -> str:
     sign = field(node, "operator").type
     return _WORD_OPERATORS.get(sign, sign)
@@ -278,7 +286,7 @@ class Expressions(Names):
         if field(node, "operator").type == "*":
             pointer = self.value(argument)
             return pointer if pointer.type.kind == "function" else self.pointee(pointer)
-        operand = self.operand(argument)
+        operand = self.operand(uncast(argument))
         if isinstance(operand, Value):
             return Value(operand.expression, types.Pointer(operand.type))
         return Value(self.address(operand), types.Pointer(operand.type))
@@ -355,7 +363,7 @@ class Expressions(Names):
         value = self.value(right)
         if sign:
             return self._modify(left, sign, value, used)[1]
-        place = self.place(left)
+        place = self.place(uncast(left))
         if used and place.type.kind != "record":
             value = self.pinned(Value(values.convert(value, place.type).expression, place.type))
         if self.steps and place.slot >= 0:

@@ -57,6 +57,11 @@ _RESPELLINGS = [
         (rb"LEAVE(?<!\wLEAVE)(?=\s*;)", b"__leave"),
     )
 ]
+# `(f(x)) - 1` and `(a[2]) & m` would be read as casts to a function or an array type.
+_LIKE_A_TYPE = re.compile(
+    rf"{STRING}|\((?<!\w\()\s*(?P<name>[A-Za-z_]\w*)"
+    r"(?=\s*(?:\((?:[\w\s,*]|\([\w\s,*]*\))*\)|\[[^\]\n]*\])+\s*\)\s*(?:&(?!&)|-(?!>)|[+*(]))".encode()
+)
 _WORD_BEFORE = re.compile(rb"(\w+|>)\s*$")
 _OPERAND_FOLLOWS = frozenset((b"return", b"case", b"else", b"do", b"sizeof", b">"))
 
@@ -129,4 +134,10 @@ def normalize_body(body: bytes, is_type: Callable[[str, str], bool]) -> bytes:
                 return suffix.lower().split(b"i")[0] + (b"ll" if suffix.endswith(b"64") else b"")
         return match[0]
 
-    return _BODY_DIALECT.sub(rewrite, body)
+    def as_value(match: re.Match[bytes]) -> bytes:
+        name = match["name"]
+        if not name or name == b"sizeof" or is_type(name.decode(), "["):
+            return match[0]
+        return match[0].removesuffix(name) + b"((" + name + b"))"
+
+    return _LIKE_A_TYPE.sub(as_value, _BODY_DIALECT.sub(rewrite, body))

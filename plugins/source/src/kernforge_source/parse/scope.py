@@ -24,6 +24,7 @@ from kernforge_source.parse.syntax import declared_name, short_name, text_of
 from kernforge_source.types import UNKNOWN, Type
 
 _ALIGNMENT = re.compile(r"(?:align\s*\(\s*)?(\d+)\s*\)?")
+_KEYWORDS = frozenset((*types.PRIMITIVES, "long", "short", "signed", "unsigned"))
 _BY_NAME = ("type_identifier", "primitive_type", "qualified_identifier", "identifier")
 
 
@@ -57,7 +58,7 @@ class Scope:
         self.functions.update(declarations.functions)
 
     def is_type(self, name: str) -> bool:
-        if name in self.types or name in self.local_types or name in types.PRIMITIVES:
+        if name in self.types or name in self.local_types or name in _KEYWORDS:
             return True
         return name in self.tags and self.tags[name].source.cpp and name not in self.values
 
@@ -70,7 +71,7 @@ class Scope:
             resolved = self.type_of(declared)
             if resolved is not UNKNOWN:
                 return resolved
-        return self.tagged_type(name)
+        return types.sized((name,)) if name in _KEYWORDS else self.tagged_type(name)
 
     def tagged_type(self, name: str) -> Type:
         if name in self.tags:
