@@ -41,6 +41,8 @@ def _decode(data: bytes) -> str:
         even, odd = head[0::2].count(0), head[1::2].count(0)
         if max(even, odd) > len(head) // 4 and min(even, odd) <= len(head) // 32:
             return data.decode("utf-16-le" if odd > even else "utf-16-be", "replace")
+    if data.isascii():
+        return data.decode("ascii")
     data = data.removeprefix(codecs.BOM_UTF8)
     for encoding in ("utf-8", "cp949") if _HANGUL_PAIR.search(data) else ("utf-8",):
         try:
