@@ -205,3 +205,29 @@ def test_machines_cover_for_each_other_and_a_second_snapshot_is_no_repeat(projec
     records = (on("laptop", "unavailable"), on("lab", "failed"), on("lab", "failed"), seen())
     [risk] = run(project, STEALTH, *records)["findings"]
     assert (risk["rule"], risk["cited"]) == ("target-not-visible", 1)
+
+
+def crash(finding):
+    about = {"subject": finding.function, "attributes": {"finding_id": finding.id}}
+    return failure(finding.bug_class, kind="fuzz_native_result", **about)
+
+
+def test_a_crash_goes_with_its_finding(project):
+    other = evolve(BUG, id="f-2", function="Unload", status="native-confirmed")
+    own = crash(BUG)
+    result = run(project, TAMPER, BUG, own, other, crash(other), target="Dispatch")
+    assert [one["id"] for one in result["findings"][0]["records"]] == [own.id]
+    dismissed = evolve(BUG, status="source-false-positive")
+    assert rules(run(project, TAMPER, dismissed, target="Dispatch")) == []
+
+
+def test_a_stored_risk_names_the_run_that_can_close_it(project):
+    run(project, TAMPER, failure("signing"), target="guard.sys")
+    [risk] = project.app().storage.find(Query(EVIDENCE, labels=("kind:simulation_finding",)))
+    assert risk.data["summary"].endswith("run `simulate tamper-surface guard.sys` again.")
+
+
+def test_a_citation_names_its_subject_once_and_shows_where_it_is_cut(project):
+    run(project, TAMPER, evolve(failure("signing"), summary="signing check failed: " + "x" * 200))
+    shown = project.run("simulate", "show").out
+    assert (shown.count("signing check"), "x...\n" in shown) == (1, True)

@@ -39,6 +39,11 @@ def problem(one: Evidence) -> tuple[str, str]:
     return (one.subject or one.category).lower(), one.signal.lower()
 
 
+def finding_of(one: Evidence) -> str:
+    """The id of the finding that a crash confirms."""
+    return str(one.attributes.get("finding_id", ""))
+
+
 def _uncancelled(newest_first: Sequence[Evidence]) -> list[Evidence]:
     settled, failures = set(), []
     for one in newest_first:
@@ -66,9 +71,13 @@ def _about(app: App, target: str, facts: Facts) -> Facts:
     if not findings and "driver" in categories:  # its source need not share the binary's name
         findings = list(facts.findings)
 
+    elsewhere = {one.id for one in facts.findings} - {one.id for one in findings}
+
     def related(one: Evidence) -> bool:
         if one.id in naming or one.category in _ABOUT_EVERYTHING or one.kind == "analysis_docs":
             return True
+        if finding_of(one) in elsewhere:
+            return False
         other = one.attributes.get("target") or (
             path.suffix in _BINARIES
             and any(each.lower().endswith(_BINARIES) for each in one.artifacts)

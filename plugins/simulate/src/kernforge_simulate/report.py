@@ -15,6 +15,7 @@ from kernforge_simulate.simulation import Listing, stored
 
 _SHOWN = 5
 _ROWS = 10
+_WIDTH = 110
 
 
 def simulation(result: Simulation) -> str:
@@ -30,10 +31,13 @@ def simulation(result: Simulation) -> str:
     return "\n\n".join((*blocks, f"Next: {result.next}"))
 
 
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 3]}..."
+
+
 def _risk(risk: Risk) -> str:
-    cited = (
-        f"    {one.id}  {' '.join(one.summary.split())[:110]}" for one in risk.records[:_SHOWN]
-    )
+    cited = (f"    {one.id}  {_one_line(one.summary)}" for one in risk.records[:_SHOWN])
     more = [f"    and {risk.cited - _SHOWN:,} more"] if risk.cited > _SHOWN else []
     body = "\n".join((f"  {risk.message}", *cited, *more, f"  Action: {risk.action}"))
     return f"{badge(risk.severity)} {plain(risk.rule)} (risk {risk.risk})\n{plain(body)}"

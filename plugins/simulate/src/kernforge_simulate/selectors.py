@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from attrs import evolve
 
 from kernforge.records import Evidence, Finding
-from kernforge_simulate.facts import problem
+from kernforge_simulate.facts import finding_of, problem
 from kernforge_simulate.model import Facts
 
 Selector = Callable[[Facts], list[Evidence]]
@@ -47,7 +47,12 @@ def unseen_target(facts: Facts) -> list[Evidence]:
 
 
 def confirmed_bugs(facts: Facts) -> list[Evidence | Finding]:
-    crashes = (one for one in facts.failures if one.kind == "fuzz_native_result")
+    dismissed = {one.id for one in facts.findings if one.status in _DISMISSED}
+    crashes = (
+        one
+        for one in facts.failures
+        if one.kind == "fuzz_native_result" and finding_of(one) not in dismissed
+    )
     return [*(one for one in facts.findings if one.status in _CONFIRMED), *crashes]
 
 

@@ -102,7 +102,8 @@ def _risk(rule: Rule, profile: Profile, records: Sequence[Evidence | Finding]) -
 def _citation(one: Evidence | Finding) -> Citation:
     if isinstance(one, Finding):
         return Citation(one.id, "finding", f"{one.file}:{one.line}: {one.message}"[:300])
-    return Citation(one.id, one.kind, ": ".join(filter(None, (one.subject, one.summary)))[:300])
+    subject = "" if one.summary.startswith(one.subject) else one.subject
+    return Citation(one.id, one.kind, ": ".join(filter(None, (subject, one.summary)))[:300])
 
 
 def _next(app: App, result: Simulation) -> str:
@@ -133,8 +134,11 @@ def _evidence(app: App, result: Simulation, profile: Profile) -> Iterator[Eviden
         )
 
     yield record(profile.name, result.summary, "run", "completed")
+    # Only another run closes a risk, so whoever meets it in a plan or a push must learn which.
+    command = f"simulate {profile.name} {result.target}".strip()
     for risk in result.findings:
-        found = record(risk.rule, risk.message, "finding", "failed")
+        summary = f"{risk.message} After a fix, run `{command}` again."
+        found = record(risk.rule, summary, "finding", "failed")
         cited = {"action": risk.action, "records": [one.id for one in risk.records]}
         yield evolve(
             found,
