@@ -180,3 +180,14 @@ def test_the_dashboard(project, three, store, page):
     text = page.inner_text("main")
     assert "rule-1" in text and "<img src=x" in text and "telemetry" not in text
     assert page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("FAIL", "failed"), ("ok", "passed"), ("fixed", "resolved")]
+)
+def test_an_outcome_that_policies_would_miss_is_refused(project, found, typed, meant):
+    refused = project.run("evidence", "add", "unsigned", "--outcome", typed)
+    assert (refused.status, f"write {meant}" in refused.err) == (2, True)
+    for outcome in (meant, "bypassed"):
+        project.run("evidence", "add", "unsigned", "--outcome", outcome)
+    assert found("evidence", field="outcome") == ["bypassed", meant]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from datetime import UTC, datetime, timedelta
 
@@ -18,6 +19,11 @@ MAX_CHARACTERS = 100_000
 OVERRIDE = "hook_override"
 
 _USUAL_RISK = {"low": 20, "medium": 45, "high": 70, "critical": 90}
+_ACTED_ON = {
+    "failed": r"f(ai|ia|a)l(e?d|s|ing|ure)?|error",
+    "passed": r"pas+(e?d|es|ing)?|ok|success",
+    "resolved": r"resolves?|fixed",
+}
 
 
 @frozen
@@ -73,6 +79,15 @@ def checked_text(text: str, *, required: bool = True) -> str:
     return composed(text)
 
 
+def _checked_outcome(text: str) -> str:
+    """Any word will do, but `fail` for `failed` would leave a failure that no policy sees."""
+    outcome = composed(text).lower()
+    for meant, pattern in _ACTED_ON.items():
+        if outcome != meant and re.fullmatch(pattern, outcome):
+            raise KernforgeError(f"no policy acts on the outcome {outcome!r}: write {meant}")
+    return outcome
+
+
 def add(app: App, request: AddRequest) -> Added:
     severity = request.severity.lower()
     if severity and severity not in SEVERITIES:
@@ -85,7 +100,7 @@ def add(app: App, request: AddRequest) -> Added:
         kind=composed(request.kind).lower() or "note",
         category=composed(request.category).lower(),
         subject=checked_text(request.subject, required=False),
-        outcome=composed(request.outcome).lower(),
+        outcome=_checked_outcome(request.outcome),
         severity=severity,
         signal=composed(request.signal).lower(),
         risk=risk,

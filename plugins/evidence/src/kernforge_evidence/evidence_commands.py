@@ -27,7 +27,7 @@ def group(context: click.Context, output_format: str) -> None:
 @click.option("--kind", default="note", help="What sort of record this is.")
 @click.option("--category", default="", help="Such as driver, telemetry, unreal or memory-scan.")
 @click.option("--subject", default="", help="The check or thing that it is about.")
-@click.option("--outcome", default="", help="Such as failed or passed.")
+@click.option("--outcome", default="", help="Policies act on failed, passed and resolved.")
 @click.option("--severity", type=click.Choice(SEVERITIES, case_sensitive=False))
 @click.option("--signal", default="", help="Such as signing, symbols or provider.")
 @click.option("--risk", type=click.IntRange(0, 100), help="By default, from the severity.")
