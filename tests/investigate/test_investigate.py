@@ -345,3 +345,12 @@ def test_the_dashboard(project, machine, page):
     assert f"no process is named {HOSTILE}" in page.inner_text("main")
     assert page.locator("img").count() == 0
     assert "Failures by severity" in project.run("investigate", "dashboard").out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="every probe must be unavailable")
+def test_a_blind_snapshot_does_not_look_clean_and_says_what_to_run(project):
+    shown = project.run("investigate", "snapshot", "--preset", "driver-visibility", "Acme Guard")
+    assert 'snapshot --preset driver-visibility "Acme Guard" -o FILE' in shown.out
+    [listed] = project.run("investigate", "list", "--json").json["snapshots"]
+    assert (listed["failed"], listed["unavailable"]) == (0, 5)
+    assert "Unavailable" in project.run("investigate", "list").out

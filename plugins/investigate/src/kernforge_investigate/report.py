@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from subprocess import list2cmdline
 
 from kernforge import KernforgeError
 from kernforge.app import App
@@ -24,8 +25,11 @@ def _investigations(title: str, found: Iterable[Investigation]) -> Table:
 
 
 def _snapshots(title: str, found: Iterable[Brief]) -> Table:
-    rows = [(s.id, when(s.taken_at), s.preset, s.target, s.host, s.failed) for s in found]
-    return Table(title, ("Id", "Taken (UTC)", "Preset", "Target", "Host", "Failed"), rows)
+    rows = [
+        (s.id, when(s.taken_at), s.preset, s.target, s.host, s.failed, s.unavailable) for s in found
+    ]
+    headings = ("Id", "Taken (UTC)", "Preset", "Target", "Host", "Failed", "Unavailable")
+    return Table(title, headings, rows)
 
 
 def _findings(title: str, snapshot: Snapshot) -> Table:
@@ -42,7 +46,8 @@ def captured(result: Captured) -> str:
     note = f"{'Imported from' if one.imported else 'Taken on'} {one.host} ({one.system})"
     note += f", {when(one.taken_at)} UTC"
     if not one.system.startswith("Windows"):
-        note += f"\nOn Windows, run: kernforge investigate snapshot --preset {one.preset} -o FILE"
+        what = f"{one.preset} {list2cmdline([one.target])}" if one.target else one.preset
+        note += f"\nOn Windows, run: kernforge investigate snapshot --preset {what} -o FILE"
     return as_text(
         Dashboard(
             f"Snapshot {one.id}: {one.preset} {one.target}",

@@ -62,6 +62,7 @@ class Brief:
     host: str
     taken_at: str
     failed: int
+    unavailable: int
 
 
 @frozen
@@ -155,8 +156,9 @@ def listing(app: App) -> Listing:
 
 
 def brief(one: Snapshot) -> Brief:
-    failed = sum(finding.outcome == "failed" for finding in one.findings)
-    return Brief(one.id, one.investigation, one.preset, one.target, one.host, one.taken_at, failed)
+    outcomes = [finding.outcome for finding in one.findings]
+    counts = outcomes.count("failed"), outcomes.count("unavailable")
+    return Brief(one.id, one.investigation, one.preset, one.target, one.host, one.taken_at, *counts)
 
 
 def show(app: App, id: str) -> Session | Captured:
