@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -141,7 +142,12 @@ def test_cmake_and_ctest(project, steps):
         ),
     ],
 )
-def test_real_test_runners(project, steps, monkeypatch, program, label, files):
+def test_real_test_runners(project, steps, monkeypatch, tmp_path, program, label, files):
+    if program == "npm" and not shutil.which("npm"):
+        # Debian's npm cannot be installed beside NodeSource's Node.js, so CI does not list it.
+        create = [require_program("micromamba"), "create", "-qy", "-p", tmp_path / "node"]
+        subprocess.run([*create, "-c", "conda-forge", "nodejs"], check=True)
+        monkeypatch.setenv("PATH", str(tmp_path / "node/bin"), prepend=os.pathsep)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("npm_config_update_notifier", "false")
     require_program(program)
