@@ -78,7 +78,7 @@ def main() -> None:
         output = trial(
             *build(roots[HERE / "guarded"], "Control", "FIXED"), False, 1, options.seconds
         )
-        [[executions, _, seconds]] = output.fields("TOTALS")
+        executions, _, seconds = output.fields("TOTALS")[-1]
         print(f"a small handler: {int(executions) / float(seconds):,.0f} executions a second")
         print(f"an empty function: {empty_function_speed(Path(scratch)):,.0f}")
         for folder, function in CASES:

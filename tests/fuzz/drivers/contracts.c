@@ -80,11 +80,11 @@ NTSTATUS Control(PDEVICE_OBJECT Device, PIRP Irp)
         break;
     case CODE(5, METHOD_BUFFERED):
         KeAcquireSpinLock(&Lock, &irql); // BUG lock
-        if (!BROKEN || in != 77) KeReleaseSpinLock(&Lock, irql);
+        if (!BROKEN || !in) KeReleaseSpinLock(&Lock, irql);
         break;
     case CODE(6, METHOD_BUFFERED):
         block = ExAllocatePool2(POOL_FLAG_PAGED, 4, 'tseT'); // BUG leak
-        if (block && (!BROKEN || out != 3)) ExFreePool(block);
+        if (block && (!BROKEN || out)) ExFreePool(block);
         break;
     case CODE(7, METHOD_BUFFERED):
         block = ExAllocatePool2(POOL_FLAG_PAGED, 4, 'tseT');

@@ -21,6 +21,10 @@ from kernforge_fuzz.requests import MAX_SECONDS, FuzzRequest, FuzzSettings
 from kernforge_fuzz.targets import Target
 from kernforge_source.plugin import SourceSettings
 
+_NOT_AGAIN = (
+    "Some crashes are from an earlier session and did not recur; `repro` still replays them."
+)
+
 
 @frozen
 class Replay:
@@ -101,6 +105,7 @@ def absorb(app: App, plan: Plan, native: Native) -> Run:
         executions=native.executions + earlier.executions,
         reached=native.reached + earlier.reached,
         crashes=tuple(sorted((*new, *kept), key=lambda crash: not crash.plausible)),
+        caveats=(*native.caveats, *[_NOT_AGAIN] * bool(kept)),
         coverage=tuple(evolve(each, file=relative(each.file)) for each in native.coverage),
     )
     folder = store.folder_of(app, run.id)

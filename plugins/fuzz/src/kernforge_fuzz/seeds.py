@@ -64,7 +64,8 @@ def plain_calls(target: Target, codes: Sequence[ControlCode]) -> Iterator[Call]:
         for code in wanted if wanted and major in (13, inputs.DEVICE_CONTROL) else [0]:
             yield Call(code, 0, 0, major)
             yield Call(code, _ROOMY, _ROOMY, major)
-            yield Call(code, _ROOMY, _ROOMY, major, data=_USER_POINTER)
+            yield Call(code, _ROOMY, _ROOMY, major, failure=1)
+            yield Call(code, _ROOMY, _ROOMY, major, race=1, data=_USER_POINTER)
             yield Call(code, _ROOMY, _ROOMY, major, data=_USER_POINTER * 8)
 
 

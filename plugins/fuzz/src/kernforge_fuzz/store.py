@@ -33,6 +33,8 @@ _SAME_BUG = {
     "null-deref": ("unchecked-result",),
     "unhandled-exception": ("missing-probe",),
 }
+# A bug may show a few lines after its cause. One further off is another bug.
+_NEAR_LINES = 20
 _MILDER = ("leak", "hang", "lock", "irql", "divide-by-zero")
 
 
@@ -121,12 +123,13 @@ def _matching(crash: Crash, findings: Iterable[Finding]) -> Finding | None:
     ]
 
     def distance(finding: Finding) -> tuple[int, int]:
-        lines = [step.line for step in finding.trace] if crash.bug_class == "leak" else []
+        lines = [step.line for step in finding.trace] if crash.bug_class in ("leak", "lock") else []
         here = [crash.line, *(frame.line for frame in crash.stack if frame.file == finding.file)]
         gap = min(abs(a - b) for a in (finding.line, *lines) for b in here)
         return gap, classes.index(finding.bug_class)
 
-    return min(candidates, key=distance, default=None)
+    near = (finding for finding in candidates if distance(finding)[0] <= _NEAR_LINES)
+    return min(near, key=distance, default=None)
 
 
 def finding_status(app: App, id: str) -> str:

@@ -43,7 +43,9 @@ def control_codes(target: Target) -> list[ControlCode]:
                 callee for name, callee in program.callees[number].items() if name in called
             ]
             leads = number in target.below or target.number in closure(program, handlers)
-            ioctl = defined.get(code) or Ioctl(label or f"{code:#x}", code, "", 0)
+            ioctl = defined.get(code) or Ioctl(
+                label if label.isidentifier() else f"{code:#x}", code, "", 0
+            )
             names = tuple(program.symbols[each].name for each in handlers)
             found[code] = ControlCode(ioctl.name, code, ioctl.method, ioctl.access, names, leads)
     return sorted(found.values(), key=lambda each: (not each.reaches_target, each.code))

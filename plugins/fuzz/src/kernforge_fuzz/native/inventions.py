@@ -16,7 +16,7 @@ _STEP = r"(?:\s*\[[^\[\]]*\])?\s*(?:\.|->)\s*\w+"
 _ACCESS = re.compile(rf"(?<![\w$])(?=(\w+)((?:{_STEP})+\s*\[?))")
 _MEMBER = re.compile(r"(\w+)\s*(\[[^\[\]]*\]?)?\s*(\.|->)?")
 _NOT_A_POINTER = re.compile(
-    r"P(?:OWER|ORT|NP|CI|ROC|ROP|RO[TV]|AR[AT]|A[CGT]|OOL|HYS|IPE|O_|EP_|S_)"
+    r"P(?:OWER|ORT|NP|CI|ROC|ROP|RO[TV]|AR[AT]|ACK|AGE|ATH|OOL|HYS|IPE|O_|EP_|S_)"
 )
 _GUID = re.compile(r"GUID_|\w*_GUID$|IID_|CLSID_|DEVPKEY_|FWPM_(?:LAYER|CONDITION|SUBLAYER)_|SDDL_")
 

@@ -29,7 +29,12 @@ _WIDTHS = re.compile(
 )
 _C = "typedef unsigned short wchar_t;\ntypedef long kf_any;\n#define KF_ANY(value) (value)\n"
 _CPP = """\
-struct kf_any { long value; template <class T> operator T() const { return (T)value; } };
+struct kf_any {
+    long value;
+    template <class T> operator T() const {
+        if constexpr (__is_class(T) || __is_union(T)) return T{}; else return (T)value;
+    }
+};
 #define KF_ANY(value) kf_any{(long)(value)}
 void *operator new(unsigned long) __asm__("kf_new");
 void *operator new[](unsigned long) __asm__("kf_new");

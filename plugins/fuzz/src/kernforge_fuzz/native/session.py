@@ -108,6 +108,7 @@ def fuzzing_options(job: Job, seconds: int) -> list[str]:
         *(f"-dict={job.folder / 'dict.txt'}", f"-artifact_prefix={job.folder / 'build'}/"),
         # Hit counts would reward an input for repeating its calls, which only makes it slow.
         *("-use_counters=0", "-print_final_stats=1", "-print_funcs=0", "-reload=0"),
+        "-entropic_scale_per_exec_time=1",
     ]
 
 
@@ -163,7 +164,7 @@ class _Session:
         raw.mkdir()
         if linger and any(crash.plausible for crash in self.crashes):
             seconds = min(seconds, linger)
-        arguments = [*fuzzing_options(job, seconds), corpus]
+        arguments = [*fuzzing_options(job, seconds), str(corpus)]
         output = fuzzer.start(
             arguments, seconds, {"KF_CRASHES": str(raw), "KF_LINGER": str(linger)}
         )
@@ -172,11 +173,7 @@ class _Session:
         judge = Triage(fuzzer, sanitizer, self.builder.doubtful)
         known = {(crash.file, crash.line) for crash in self.crashes if crash.plausible}
         for crash in triage.distinct(judge.crashes(output))[: triage.MAX_CRASHES]:
-            # MSan sees no bounds and no frees, so only what it is there for counts.
-            own = (
-                crash.bug_class in ("uninitialized", "infoleak") or "system buffer" in crash.message
-            )
-            wanted = sanitizer == "address" or own
+            wanted = sanitizer == "address" or self._is_msans_own(crash)
             if (
                 wanted
                 and (crash.file, crash.line) not in known
@@ -184,6 +181,18 @@ class _Session:
             ):
                 self.crashes.append(judge.keep(*settled, job.folder / "crashes"))
         return output
+
+    def _is_msans_own(self, crash: Crash) -> bool:
+        """MSan sees no bounds and no frees, so after such a fault its reports mean nothing."""
+        if (
+            crash.bug_class not in ("uninitialized", "infoleak")
+            and "system buffer" not in crash.message
+        ):
+            return False
+        [output] = self.fuzzers["address"].replay([Path(crash.input).read_bytes()])
+        return not any(
+            each.bug_class in ("buffer-length", "use-after-free") for each in output.reports()
+        )
 
     def _note_caveats(self, output: Output, sanitizer: Sanitizer) -> None:
         notes = [

@@ -52,7 +52,7 @@ _SANITIZERS = {
         *("-fsanitize-address-use-after-return=never", "-ftrivial-auto-var-init=pattern"),
     ),
     # No origins: MSan keeps their numbers among the variables that each input resets.
-    "memory": ("-fsanitize=memory",),
+    "memory": ("-fsanitize=memory,array-bounds", "-fno-sanitize-recover=all"),
 }
 _GUIDED = (
     "-fsanitize-coverage=bb,no-prune,inline-8bit-counters,pc-table,trace-cmp,indirect-calls,"

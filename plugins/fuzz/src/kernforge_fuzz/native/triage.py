@@ -14,10 +14,10 @@ from kernforge_fuzz.inputs import Call
 from kernforge_fuzz.model import Crash
 from kernforge_fuzz.native.process import INPUT_SECONDS, Fuzzer, Output, Report
 
-MAX_CRASHES = 40
+MAX_CRASHES = 64
 _MAX_SHRINKS = 24
 # Two classes at one line are usually one bug. The first of these says the most about it.
-_TELLING = ("double-fetch", "type-confusion", "use-after-free", "missing-probe", "buffer-length")
+_TELLING = ("double-fetch", "type-confusion", "use-after-free", "buffer-length", "missing-probe")
 
 
 def fingerprint(bug_class: str, functions: Sequence[str]) -> str:

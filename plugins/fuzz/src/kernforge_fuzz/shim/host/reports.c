@@ -12,6 +12,7 @@
 
 #define MAX_SEEN 512
 #define MAX_REPEAT 64
+#define REPEAT_STEPS 100000 /* a costly call is not repeated past this many memory accesses */
 
 extern char __executable_start[];
 extern u8 __start___sancov_cntrs[], __stop___sancov_cntrs[];
@@ -158,10 +159,12 @@ static int send_calls(const u8 *data, size_t size) {
         memcpy(&call, data, sizeof call);
         data += sizeof call, size -= sizeof call;
         if (call.size > size) call.size = size;
-        for (int turn = 0; turn <= (call.repeat < MAX_REPEAT ? call.repeat : 0); turn++) {
+        u64 steps = 0;
+        for (int turn = 0; turn <= (call.repeat < MAX_REPEAT ? call.repeat : 0) && steps < REPEAT_STEPS; turn++) {
             kf.call = call, kf.data = data;
             kf_begin_call();
             if (!kf_attempt(kf_send_call)) return 0;
+            steps += kf.steps;
         }
         data += call.size, size -= call.size;
     }
@@ -186,6 +189,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size) {
     reached_runs += ever_reached;
     for (u8 *counter = __start___sancov_cntrs; covered && counter < __stop___sancov_cntrs; counter++)
         covered[counter - __start___sancov_cntrs] |= *counter != 0;
+    if (crash_folder && !(runs & (runs - 1))) print_totals(); /* in case a limit ends the process */
     if (stop_at && runs % 64 == 0 && cpu_seconds() > stop_at) print_totals(), _exit(0);
     return 0;
 }

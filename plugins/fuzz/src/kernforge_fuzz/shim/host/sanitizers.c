@@ -16,6 +16,7 @@ OPTIONAL long __msan_test_shadow(const void *start, u64 size);
 OPTIONAL void __msan_check_mem_is_initialized(const void *start, u64 size);
 OPTIONAL void __msan_unpoison(const void *start, u64 size), __msan_poison(const void *start, u64 size);
 extern char __executable_start[], etext[];
+extern u8 kf_last_data, kf_last_bss;
 extern void kf_first_code(void), kf_end_code(void);
 
 static int wants_full_report(void) { return kf.reached && getenv("KF_SANITIZER_REPORT"); }
@@ -41,11 +42,23 @@ static void bad_access(const u8 *address, const u8 *first_bad, u64 size, int wri
              block->kind == KF_REQUEST_BUFFER ? "request buffer" : "block");
 }
 
+/* MSan knows no bounds. This is how far a copy can go before it would wreck the process. */
+static u64 survivable_size(const u8 *address) {
+    kf_block *block = kf_find(address);
+    if (block) return block->start + block->size - address;
+    u64 *frame = __builtin_frame_address(0);
+    if (address > (u8 *)frame && (u64)address < kf.stack_top) {
+        while ((u8 *)frame < address) frame = (u64 *)frame[0];
+        return (u8 *)frame - address;
+    }
+    const u8 *end = address < &kf_last_data ? &kf_last_data : &kf_last_bss;
+    return address > (u8 *)__executable_start && address < end ? end - address : KF_WINDOW_BYTES;
+}
+
 void kf_check_range(const void *address, u64 size, int write) {
     if (!size || (u64)address < KF_USER_LIMIT) return;
-    if (kf_checks_initialization()) { /* MSan knows no bounds: leave this input to ASan before it does damage */
-        kf_block *block = kf_find(address);
-        if (block ? size > block->size - ((const u8 *)address - block->start) : size > KF_WINDOW_BYTES) kf_abandon();
+    if (kf_checks_initialization()) {
+        if (size > survivable_size(address)) kf_abandon(); /* the build with ASan reports it */
         return;
     }
     const u8 *first_bad = __asan_region_is_poisoned(address, size < MAX_RANGE ? size : MAX_RANGE);

@@ -17,6 +17,8 @@
 
 typedef struct { u64 start, size; } range;
 
+extern u64 kf_first_data, kf_last_bss;
+
 int kf_exception_code;
 static range probes[TRACKED], reads[TRACKED];
 static u64 dirty[KF_WINDOWS], caller_pointers[TRACKED], read_past_input;
@@ -169,7 +171,8 @@ static u64 user_access(u64 address, u64 size, int write) {
 static void note_pointer(u64 address) {
     u64 value = *(u64 *)address;
     if (value >= NULL_PAGES || address - (u64)&kf < sizeof kf) return;
-    kf_block *block = kf_find((void *)address);
+    int is_variable = address - (u64)&kf_first_data < (u64)&kf_last_bss - (u64)&kf_first_data;
+    kf_block *block = is_variable ? 0 : kf_find((void *)address);
     if (address < KF_USER_LIMIT || (block && block->kind == KF_REQUEST_BUFFER))
         caller_pointers[pointer_count++ % TRACKED] = value;
     int callers = address < KF_USER_LIMIT || (block && (block->kind > KF_SYSTEM || block->start == kf.request));

@@ -20,6 +20,7 @@ API HANDLE PsGetCurrentProcessId(void) { return (HANDLE)0x1234; }
 API HANDLE PsGetCurrentThreadId(void) { return (HANDLE)0x1238; }
 #define IoGetCurrentProcess PsGetCurrentProcess
 #define KeGetCurrentThread PsGetCurrentThread
+#define IoThreadToProcess(thread) PsGetCurrentProcess()
 #define IoGetRequestorProcess(irp) PsGetCurrentProcess()
 #define FltGetRequestorProcess(data) PsGetCurrentProcess()
 #define PsGetProcessId(process) PsGetCurrentProcessId()
