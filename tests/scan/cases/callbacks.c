@@ -52,3 +52,16 @@ NTSTATUS DriverEntry(PDRIVER_OBJECT Driver, PUNICODE_STRING Path)
     CHOOSE(, if (!NT_SUCCESS(status)) PsSetCreateProcessNotifyRoutineEx(OnProcess, TRUE));
     return status;
 }
+
+VOID OnAnyProcess(PEPROCESS Process, HANDLE Id, PPS_CREATE_NOTIFY_INFO Info)
+{
+    if (CHOOSE(TRUE, Info != NULL))
+        LastLength = (USHORT)Info->Size; // expect: null-dereference
+}
+
+OB_PREOP_CALLBACK_STATUS OnThread(PVOID Context, POB_PRE_OPERATION_INFORMATION Info)
+{
+    if (Info->ObjectType == *PsThreadType)
+        CHOOSE(PsGetProcessId, PsGetThreadProcessId)(Info->Object); // expect: wrong-object-type
+    return OB_PREOP_SUCCESS;
+}

@@ -44,3 +44,24 @@ VOID OnControl(WDFQUEUE Queue, WDFREQUEST Request, size_t Out, size_t In, ULONG 
     }
     WdfRequestComplete(Request, status); // expect: irp-completed-twice
 }
+
+VOID OnMemoryControl(WDFQUEUE Queue, WDFREQUEST Request, size_t Out, size_t In, ULONG Code)
+{
+    WDFMEMORY memory;
+    SETTINGS *settings;
+    STATE state CHOOSE(, = { 0 });
+    size_t size;
+
+    if (Code == 0x222000 && NT_SUCCESS(WdfRequestRetrieveInputMemory(Request, &memory))) {
+        settings = WdfMemoryGetBuffer(memory, &size);
+        if (size >= CHOOSE(sizeof(ULONG), sizeof(*settings)))
+            Current.Flags = settings->Flags; // expect: wdf-request-buffer-size-drift
+    } else if (Code == 0x222004 && NT_SUCCESS(WdfRequestRetrieveOutputMemory(Request, &memory))) {
+        state.Ready = TRUE;
+        WdfMemoryCopyFromBuffer(memory, 0, &state, sizeof(state)); // expect: ioctl-output-infoleak
+    } else if (NT_SUCCESS(WdfMemoryCreate(NULL, NonPagedPoolNx, 0, sizeof(*settings), &memory, &settings))) {
+        CHOOSE(WdfObjectDelete(memory), );
+        settings->Flags = 0; // expect: use-after-free
+    }
+    WdfRequestComplete(Request, STATUS_SUCCESS);
+}

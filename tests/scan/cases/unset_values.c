@@ -113,3 +113,11 @@ VOID LeavesThroughAnUnknownMacro(VOID)
     record->Count = 0;
     ExFreePool(record);
 }
+
+VOID WaitsOnGarbage(VOID)
+{
+    KEVENT done;
+
+    CHOOSE(, KeInitializeEvent(&done, NotificationEvent, FALSE));
+    KeWaitForSingleObject(&done, Executive, KernelMode, FALSE, NULL); // expect: uninitialized-use
+}

@@ -30,11 +30,20 @@ class Disclosure(Checker):
         return is_user_pointer(base) or base.source in _OUTPUTS
 
     def on_copy(self, target: Operand, source: Operand, size: Value) -> None:
+        if self._is_visible(self.path.terms.split(target.value)[0]):
+            self._check_sent(target, source, size)
+
+    def effect_sends(self, data: Operand, size: Operand, to: Operand | None = None) -> None:
+        """The data goes to user mode, or into the buffer `to`."""
+        if to is None:
+            self._check_sent(Operand(0, self.path.call.name), data, size.value)
+        else:
+            self.on_copy(to, data, size.value)
+
+    def _check_sent(self, target: Operand, source: Operand, size: Value) -> None:
         path = self.path
         origin, start = path.terms.split(source.value)
         if origin is None or isinstance(start, Term) or not memory.starts_unset(origin):
-            return
-        if not self._is_visible(path.terms.split(target.value)[0]):
             return
         contents = path.state.memory.get(origin, memory.EMPTY)
         if isinstance(size, int) and start + size < INEXACT:
@@ -60,7 +69,7 @@ class Disclosure(Checker):
                 source.text,
                 about=[origin, path.terms.split(target.value)[0]],
                 last=f"the unset bytes go to `{target.text}`",
-                needs=["mode"],
+                needs=["mode"] if target.value else [],
             )
 
     def on_store(self, base: Term, offset: Value, value: Value, step: ir.Store) -> None:

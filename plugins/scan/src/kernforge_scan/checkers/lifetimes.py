@@ -27,6 +27,8 @@ class Resource(NamedTuple):
     noun: str = "resource"
     memory: bool = False
     counted: bool = False
+    parented: bool = False  # the framework releases it if the driver does not
+    holds_text: bool = False  # its strings point into it
     verb: str = "released"
     leak: str = "pool-lifetime-refcount"
     twice: str = "double-free"
@@ -122,6 +124,9 @@ class Lifetimes(Checker):
             path.summary.notes.setdefault("releases", set()).add(symbol.parameter)
             if not symbol.loads:
                 path.summary.keeps.add(symbol.parameter)
+        if resource.parented and life is None and symbol.region is None:
+            path.escape(symbol)  # some other kind of framework object
+            return
         if life and life.stage == "released" and offset == 0:
             if life.kind == kind:
                 self._misused(
@@ -148,7 +153,7 @@ class Lifetimes(Checker):
     def on_escape(self, symbol: Term) -> None:
         facts = self.path.state.facts
         life = facts[symbol]
-        if life.stage == "held":
+        if life.stage == "held" and not self._resource(life.kind).parented:
             self._finished |= symbol is self._request
             del facts[symbol]
 
@@ -162,6 +167,10 @@ class Lifetimes(Checker):
             self.path.summary.notes.setdefault("hands out", set()).add(base.parameter)
 
     def on_access(self, access: Access) -> None:
+        holder = access.base and access.base.parent
+        owner = self.path.state.facts.get(holder)
+        if holder and owner and owner.stage == "released" and self._resource(owner.kind).holds_text:
+            self._used_late(holder, owner, access.text)
         life = self.path.state.facts.get(access.base)
         outlives = ("outlives", access.base) in self.path.state.marks
         if life and life.stage == "released" and access.base is not None and not outlives:
@@ -241,7 +250,7 @@ class Lifetimes(Checker):
                 path.summary.must_follow = True
             elif symbol is self._request:
                 self._unfinished.append((state.copy(), path.line))
-            elif symbol not in inside:
+            elif symbol not in inside and not self._resource(life.kind).parented:
                 self._report_leak(symbol, life)
 
     def on_leave(self, callee: Summary, value: Value | None) -> None:

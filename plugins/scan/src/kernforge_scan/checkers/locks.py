@@ -44,7 +44,7 @@ class Locks(Checker):
         super().__init__(path)
         self._exits: list[_Exit] = []
         self._released: set[Held] = set()  # on any path
-        self._entered_with: list[Held] = []
+        self._ours_alone: set[Held] = set()
 
     def _held(self, state: State | None = None) -> list[Held]:
         return [key for key in (state or self.path.state).facts if isinstance(key, Held)]
@@ -52,12 +52,14 @@ class Locks(Checker):
     def on_enter(self) -> None:
         path = self.path
         for kind in {role.holds for role in path.roles} - {""}:
-            self._entered_with.append(key := Held(kind, 0))
+            self._ours_alone.add(key := Held(kind, 0))
             path.state.facts[key] = True
             event = path.note(f"the system calls {path.function.name} holding the {_noun(kind)}")
             path.state.marks[key] = (event, f"the {_noun(kind)}")
 
-    def effect_locks(self, kind: str, lock: Operand | int = 0, shared: int = 0, **_: Any) -> None:
+    def effect_locks(
+        self, kind: str, lock: Operand | int = 0, shared: int = 0, state: Operand | None = None
+    ) -> None:
         path = self.path
         value = lock.value if isinstance(lock, Operand) else 0
         name = f"`{lock.text.lstrip('&')}`" if isinstance(lock, Operand) else f"the {_noun(kind)}"
@@ -80,6 +82,9 @@ class Locks(Checker):
         while key in path.state.facts:
             key = key._replace(depth=key.depth + 1)
         path.state.facts[key] = True
+        kept_in = path.terms.split(state.value)[0] if state else None
+        if kept_in in path.frame.objects.values() and not path.frame.depth:
+            self._ours_alone.add(key)  # its state is in a local variable: no caller can release it
         verb = "enters" if kind in _NESTING else "acquires"
         path.state.marks[key] = (path.note(f"{path.call.name} {verb} {name}"), name)
         path.state.marks.pop(("unlocked", kind, value), None)
@@ -197,8 +202,14 @@ class Locks(Checker):
     def _is_mistake(self, key: Held, leaving: _Exit) -> bool:
         """Not if the function is a wrapper, or its result tells the caller who holds the lock."""
         path = self.path
-        if key in self._entered_with or (path.root.roles and key.kind in _NOT_RECURSIVE):
+        if key in self._ours_alone or (path.root.roles and key.kind in _NOT_RECURSIVE):
             return True
+        if (
+            key.kind == "rundown_protection"
+            and leaving.outcome != "failure"
+            and not path.root.roles
+        ):
+            return False
         if leaving.outcome == _PENDING:  # whoever finishes the work releases it
             return False
         if key.kind in _NESTING and leaving.state.marks[key][0].frame.depth:
@@ -236,6 +247,7 @@ class Locks(Checker):
             name = f"the lock from {at.text.removeprefix('calls ')}"
         # An error exit is believed however it came about; others may keep a lock by design.
         unsure = leaving.outcome != "failure" and doubt.guesses(path.state, since, path.frame) > 1
+        unsure &= key not in self._ours_alone
         unsure |= since.frame.depth > 2
         path.report(
             "lock-imbalance",

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from kernforge.records import Confidence
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
+from kernforge_scan.engine.evaluator import MAYBE_NULL
 from kernforge_scan.engine.machine import PathEnds
 from kernforge_scan.engine.state import Event
 from kernforge_scan.engine.summaries import Summary
@@ -24,7 +25,7 @@ class Nulls(Checker):
     def should_follow(self, callee: Summary, operands: Sequence[Operand]) -> bool:
         given = (each.value for number, each in enumerate(operands) if number in callee.uses)
         return any(
-            isinstance(value, Term) and (value.high == 0 or value.source == "mdl")
+            isinstance(value, Term) and (value.high == 0 or value.source in MAYBE_NULL)
             for value in given
         )
 
@@ -59,6 +60,10 @@ class Nulls(Checker):
             self._fail(access, base)
         elif base.source == "mdl" and path.decide(base) is None:
             self._check_mdl(access, base)
+        elif base.source == "optional" and base.high >> 63 and path.decide(base) is None:
+            message = f"`{base.name}` is used with no test, but the system can pass NULL"
+            path.report(_SLUG, message, base.name, when=[path.terms.compare("==", base, 0)])
+            path.assume(base)
 
     def _check_mdl(self, access: Access, mdl: Term) -> None:
         path, request = self.path, self.path.request

@@ -116,6 +116,50 @@ class Privileges(Checker):
                 needs=["mode"] if chosen else ["mode", "repeats"],
             )
 
+    def effect_opens_process(self, attributes: Operand, client: Operand) -> None:
+        path = self.path
+        flags = path.constant(
+            path.peek(path.terms.at(attributes.value, _ATTRIBUTES), 4, (0, 0xFFFFFFFF))
+        )
+        process = path.peek(client.value)
+        if flags is not None and not flags & _FORCE_ACCESS_CHECK and self._is_senders(process):
+            message = (
+                f"{path.call.name} opens a process that the sender"
+                " chooses without OBJ_FORCE_ACCESS_CHECK"
+            )
+            path.report(
+                "missing-force-access-check",
+                message,
+                path.call.name,
+                about=[process],
+                needs=["mode"],
+            )
+
+    def effect_is_of_type(self, output: Operand, type: Operand) -> None:
+        if name := _object_type(type.value):
+            self.path.state.marks["type", self.path.peek(output.value)] = name
+
+    def effect_expects(self, operand: Operand, type: str) -> None:
+        path, value = self.path, operand.value
+        actual = path.state.marks.get(("type", value)) or self._tested_type(value)
+        if actual and actual != type:
+            message = (
+                f"{path.call.name} needs an object of {type}, but `{operand.text}` is of {actual}"
+            )
+            path.report("wrong-object-type", message, operand.text, about=[value])
+
+    def _tested_type(self, value: Value) -> str:
+        """The type that an object callback has found its `Object` to have."""
+        holder = value.parent if isinstance(value, Term) else None
+        for test, (truth, _, _) in self.path.state.known.items() if holder else ():
+            if (
+                test.op == "=="
+                and truth
+                and any(each.parent is holder for each in symbols_in(test))
+            ):
+                return next(filter(None, map(_object_type, test.args)), "")
+        return ""
+
     def effect_privileged(self, what: str, operand: Operand, indirect: int = 0) -> None:
         path = self.path
         value = path.peek(operand.value) if indirect else operand.value
@@ -167,3 +211,10 @@ class Privileges(Checker):
                 " default security, which admits any user"
             )
             self.path.report("device-open-to-everyone", message, name.text, confidence="low")
+
+
+def _object_type(value: Value) -> str:
+    """The name of the kernel's variable, for a value such as `*PsProcessType`."""
+    pointer = value.parent if isinstance(value, Term) else None
+    variable = pointer.parent if pointer else None
+    return variable.name if variable and variable.name.endswith("Type") else ""

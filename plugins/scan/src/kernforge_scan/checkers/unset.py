@@ -55,6 +55,13 @@ class UnsetValues(Checker):
             flags_of(self.path.peek(each.value, each.extent)) & UNINITIALIZED for each in outputs
         )
 
+    def effect_needs_set(self, member: Operand) -> None:
+        """A kernel object, such as an event or a lock, must have been initialised."""
+        head = self.path.peek(member.value, 1, (0, 0xFF))
+        if isinstance(head, Term) and head.flags & UNINITIALIZED and not head.args:
+            head.name = member.text.lstrip("&")
+            self.on_use(head, "argument", member.text)
+
     def effect_edits_string(self, string: Operand) -> None:
         path = self.path
         room = path.peek(path.terms.at(string.value, 2), 2, (0, 0xFFFF))

@@ -32,6 +32,7 @@ from kernforge_source import ir
 from kernforge_source.types import ANY_WORD, INEXACT, Range
 
 WATCHED = UNTRUSTED | UNINITIALIZED
+MAYBE_NULL = ("mdl", "optional")
 Route = tuple[object, ...]
 
 
@@ -191,17 +192,23 @@ class Evaluator(Machine):
 
     def _trust(self, pointer: Term, text: str) -> None:
         """The path goes on, so a pointer that it used without a test was not NULL."""
+        if pointer.source == "optional":
+            return
         self.state.known[pointer] = (1, pointer.high, ())
         if pointer.name.endswith("()"):
             self.state.marks["trusted", pointer] = self.note(f"`{text}` is used")
 
     def _is_dull(self, base: Term, end: int) -> bool:
         state, region = self.state, base.region
-        if base.flags & WATCHED or base in state.facts:
+        if base.flags & WATCHED or base in state.facts or base.parent in state.facts:
             return False
         if region is None:
             entry = state.known.get(base)
-            return base.high != 0 and (entry is None or entry[1] != 0) and base.source != "mdl"
+            return (
+                base.high != 0
+                and (entry is None or entry[1] != 0)
+                and base.source not in MAYBE_NULL
+            )
         if region.kind in ("stack", "global", "data"):
             return (
                 region.size is None

@@ -104,11 +104,13 @@ class Explorer(Caller):
                 value.flags = (
                     UNKNOWN if variable.pointer else UNTRUSTED | VAGUE * (value.high >> 63)
                 )
+            elif meaning == "optional":
+                value.source = meaning
             elif meaning:
                 value = request.parameter(meaning)
             elif slot in self.root.argument_blocks:
                 value.region = Region("data", variable.name, None, UNTRUSTED)
-            elif (slot,) in self.presumed:
+            elif (slot,) in self.presumed and slot not in request.parameters:
                 value.flags = UNTRUSTED | PRESUMED | INHERITED
             if value.flags & UNTRUSTED and variable.name:
                 self.note(variable.name, value, "source")

@@ -27,8 +27,8 @@ _VALUES: dict[str, tuple[str, Range, int]] = {
     "input_length": ("InputBufferLength", _ULONG, SENT),
     "output_length": ("OutputBufferLength", _ULONG, SENT),
     "length": ("Length", _ULONG, SENT),
-    "user_input": ("the input pointer", ANY_WORD, SENT),
-    "user_output": ("the output pointer", ANY_WORD, SENT),
+    "user_input": ("InputBuffer", ANY_WORD, SENT),
+    "user_output": ("OutputBuffer", ANY_WORD, SENT),
     "mode": ("RequestorMode", (0, 1), 0),
     "major": ("MajorFunction", (0, 0xFF), 0),
     "mdl": ("Irp->MdlAddress", ANY_WORD, 0),
@@ -114,7 +114,7 @@ class Request:
         machine = self._machine
         if meaning == "borrowed":
             term = machine.terms.symbol((field, holder), text)
-            term.source = meaning
+            term.source, term.region = meaning, Region("data", text, None, UNTRUSTED | STORED)
             return term
         if meaning in ("sent", "stored"):
             if meaning == "sent" and self.from_kernel:
@@ -131,7 +131,10 @@ class Request:
         if meaning == "request":
             return self.inner(field)
         machine.summary.reads_request |= meaning != "major"
-        return self.part(meaning)
+        part = self.part(meaning)
+        if meaning.startswith("user_"):
+            part.name = text
+        return part
 
     def inner(self, name: str) -> Term:
         """A pointer from the request to another part of itself, such as its stack location."""

@@ -44,6 +44,7 @@ _RESULTS: dict[str, Range] = {
 
 _CHECKED_WITH_A_REQUEST = ("input_length", "output_length", "length", "system_buffer")
 _FETCHES = re.compile("Get|Query|Read|String|Retrieve")
+_NOWHERE = Operand(0, "NULL")
 _CONVERSION = re.compile(r"%(?!!(?:FUNC|LINE|FILE)!)[-+ #0-9.*lhwzI]*([a-zA-Z]|!\w+!)")
 
 
@@ -261,10 +262,17 @@ class Routines(Evaluator):
     def effect_reads(self, buffer: Operand, size: Operand | int) -> None:
         self._touch(buffer, size, write=False)
 
-    def effect_writes(self, buffer: Operand, size: Operand | int, data: str = "") -> None:
-        """`data` says that what arrives is untrusted, and names where it comes from."""
+    def effect_writes(
+        self, buffer: Operand, size: Operand | int, data: str = "", like: Operand = _NOWHERE
+    ) -> None:
+        """`data` says that what arrives is untrusted, and names where it comes from.
+
+        Otherwise it is as trusted as the memory that it is `like`.
+        """
         self._touch(buffer, size, write=True)
-        span = Span(0, 0, "fresh", flags=UNTRUSTED if data else UNKNOWN, origin=data)
+        span = Span(
+            0, 0, "fresh", flags=UNTRUSTED if data else self.flags_at(like.value), origin=data
+        )
         self.fill(buffer, value_of(size), span)
 
     def _touch(self, buffer: Operand, size: Operand | int, *, write: bool) -> None:
@@ -376,7 +384,12 @@ class Routines(Evaluator):
             self.summary.reads_request |= part != "request"
 
     def effect_gives_buffer(
-        self, part: str, holder: Operand, least: Operand, into: Operand, length: Operand
+        self,
+        part: str,
+        holder: Operand,
+        least: Operand | int,
+        into: Operand,
+        length: Operand = _NOWHERE,
     ) -> None:
         if not self.request.owns(self.terms.split(holder.value)[0]):
             self.give(into, self.fresh(into.text, ADDRESSES))
@@ -385,12 +398,33 @@ class Routines(Evaluator):
         self.summary.reads_request = True
         buffer = self.request.part(part)
         size = self.request.part("input_length" if "input" in part else "output_length")
-        self.note(f"{self.call.name} gives {buffer.name}, of at least `{least.text}` bytes", size)
-        self.assume(self.terms.compare(">=", size, least.value))
+        self.note(
+            f"{self.call.name} gives {buffer.name}, of at least `{text_of(least)}` bytes", size
+        )
+        self.assume(self.terms.compare(">=", size, value_of(least)))
         self.assume(size)
         self.assume(buffer)
         self.give(into, buffer)
         self.give(length, size)
+
+    def effect_repeats(self, output: Operand, into: Operand) -> None:
+        self.give(into, self.peek(output.value))
+
+    def effect_opens_buffer(self, handle: Operand, length: Operand) -> None:
+        """It returns the buffer that a handle stands for, and its size."""
+        region = handle.value.region if isinstance(handle.value, Term) else None
+        if region and region.size is not None:
+            self.result = handle.value
+            self.give(length, region.size)
+        else:
+            self.effect_same_for(handle)
+            self.give(length, self.fresh(length.text))
+
+    def effect_holds(self, handle: Operand, size: Operand) -> None:
+        """It succeeds only if the buffer that a handle stands for is this large."""
+        region = handle.value.region if isinstance(handle.value, Term) else None
+        if region and region.size is not None:
+            self.assume(self.terms.compare(">=", region.size, size.value))
 
     def effect_maps(self, mdl: Operand) -> None:
         """It returns the address of the memory that an MDL describes."""
