@@ -184,6 +184,7 @@ def test_a_confirmed_bug_stops_a_push_until_it_is_overridden_or_fixed(project, r
 
     repo("apply", "-p3", "fix.patch")
     repo.commit()
+    assert typed("scan")["findings"] == []
     assert not push(repo)[0]  # a fix counts once it is verified
     assert reproducer in [step["label"] for step in typed("verify")["steps"]]
     assert push(repo)[0]

@@ -264,8 +264,14 @@ def _update_findings(app: App, run: Run, replays: Sequence[Replay]) -> None:
         outcomes = {replay.status for replay in own}
         crashes = "failed" in outcomes
         wanted = "native-confirmed" if crashes else "fixed"
-        if (crashes or outcomes == {"passed"}) and store.finding_status(app, id) != wanted:
+        if not crashes and outcomes != {"passed"}:
+            continue
+        if store.finding_status(app, id) != wanted:
             store.record_outcome(app, run.id, own[0].crash, crashes=crashes)
+        # A scan may have called it fixed already, which does not cancel the crashes' evidence.
+        for replay in own:
+            if not crashes and store.still_failing(app, replay.crash):
+                store.record_outcome(app, run.id, replay.crash, crashes=False)
 
 
 def minimize(app: App, id: str) -> Run:

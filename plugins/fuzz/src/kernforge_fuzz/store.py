@@ -14,7 +14,7 @@ from attrs import evolve
 from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.files import write_atomic
-from kernforge.records import FINDINGS, Evidence, Finding, Severity, Step
+from kernforge.records import EVIDENCE, FINDINGS, Evidence, Finding, Severity, Step
 from kernforge.serial import from_data, to_data
 from kernforge.storage import Query, Record
 from kernforge_fuzz.model import Crash, Run
@@ -135,6 +135,13 @@ def _matching(crash: Crash, findings: Iterable[Finding]) -> Finding | None:
 def finding_status(app: App, id: str) -> str:
     record = app.storage.get(FINDINGS, id)
     return str(record.data.get("status", "")) if record else ""
+
+
+def still_failing(app: App, crash: Crash) -> bool:
+    """Whether the newest evidence about this crash is a failure."""
+    about = ("kind:fuzz_native_result", f"subject:{crash.function}", f"signal:{crash.bug_class}")
+    newest = app.storage.find(Query(EVIDENCE, labels=tuple(map(str.lower, about)), limit=1))
+    return any(record.data["outcome"] == "failed" for record in newest)
 
 
 def record_outcome(app: App, run_id: str, crash: Crash, *, crashes: bool) -> str:
