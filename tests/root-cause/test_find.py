@@ -255,3 +255,21 @@ def test_bad_input(project, arguments, cause):
 
 def test_no_symptom_shows_examples(project):
     assert "sc stop" in project.run("find-root-cause").out
+
+
+def test_finding_in_the_words_of_the_symptom_is_the_suspect_line(project):
+    project.write("a.c", "void SetAlarm(void) {\n  range = alarm_range();\n  drop(range);\n}\n")
+    finding = Finding(
+        *("sc-1", "twice", "double-free", "high", "high", "a.c", 3, "SetAlarm"),
+        "`range` is freed twice",
+    )
+    project.app().storage.put([finding.record()])
+    result = project.run("find-root-cause", "--json", "Setting an alarm range gives a wrong value")
+    best = result.json["candidates"][0]
+    assert (best["line"], best["cause"]) == (3, finding.message)
+
+
+def test_korean_for_setting_a_value_finds_the_setter(project):
+    project.write("a.c", "void GetLabel(void) { a(); }\nvoid SetLabel(void) { a(); }\n")
+    result = project.run("find-root-cause", "--json", "긴 라벨을 설정하면 블루스크린이 발생합니다")
+    assert names(result.json)[0] == "SetLabel"

@@ -123,3 +123,15 @@ def test_broken_pack_stops_a_search(project, text, cause):
     outcome = project.run("find-root-cause", "hang on unload", "--pattern-pack", "a.json")
     assert outcome.status == 2
     assert cause in outcome.err
+
+
+def test_match_points_to_the_project_type_that_has_a_pattern(project):
+    command = ("root-cause-patterns", "match", "--json", "service does not stop", "--type")
+    result = project.run(*command, "windows_kernel_driver").json
+    assert not result["matches"]
+    assert result["next"].endswith("--type windows_user_service")
+    assert project.run(*command, "windows_user_service").json["matches"]
+
+
+def test_normalize_with_no_saved_issues_names_the_step_before(project):
+    assert "github-search" in project.run("root-cause-patterns", "normalize").err

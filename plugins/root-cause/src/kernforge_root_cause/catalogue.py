@@ -50,7 +50,13 @@ def match_patterns(app: App, request: MatchRequest) -> Matches:
     known = patterns.load_patterns(app, request.pattern_pack_paths)
     symptom = read_symptom(request.problem)
     types = _checked(request.types, known) or priors.project_types(Code(load_index(app)))
-    return Matches(tuple(types), tuple(patterns.match(known, symptom, types)[:10]))
+    found = tuple(patterns.match(known, symptom, types)[:10])
+    if not found and (elsewhere := patterns.match(known, symptom, [])):
+        kind = elsewhere[0].pattern.project_types[0]
+        if kind.isidentifier():  # a workspace's pack must not add words to the command
+            command = f'kernforge root-cause-patterns match "SYMPTOM" --type {kind}'
+            return Matches(tuple(types), found, command)
+    return Matches(tuple(types), found)
 
 
 def validate(app: App, packs: Sequence[str]) -> Validation:

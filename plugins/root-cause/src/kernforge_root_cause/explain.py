@@ -94,6 +94,12 @@ class Explainer:
         for kind in order:
             if kind in clues and clues[kind].line and clues[kind].weight > 0.1:
                 return clues[kind].line
+        # A finding of another class still beats a guess, if it speaks of what the symptom does.
+        found = clues.get("finding")
+        if found and found.line:
+            message = self._findings[found.subject].message
+            if self._ranking.text.score_of(message):
+                return found.line
         if pattern and (line := signal_line(self._code, number, pattern)):
             return line
         statements = self._code.statements(number)

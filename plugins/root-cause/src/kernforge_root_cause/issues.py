@@ -81,6 +81,11 @@ def target_file(app: App, typed: str, default: str) -> Path:
 
 def normalize(app: App, source: str, out: str, types: Sequence[str]) -> Normalized:
     path = app.workspace.resolve(source) if source else app.workspace.root / ISSUES_FILE
+    if not source and not path.exists():
+        raise KernforgeError(
+            "no issues are saved yet: run `kernforge root-cause-patterns github-search`, "
+            "or name a file with --in"
+        )
     corpus = read_json(path)
     corpus = corpus if isinstance(corpus, dict) else {"items": corpus}
     if not isinstance(corpus.get("items"), list):
