@@ -215,3 +215,11 @@ def test_names_stay_inert_in_the_terminal_and_in_commands(bench):
     outcome = bench.run("analyze-project", "--mode", "surface")
     assert "\\?[2J" in outcome.out
     assert "kernforge fuzz-func F --file FILE" in outcome.out
+
+
+def test_a_rerun_reads_an_unchanged_file_again_when_its_words_gain_a_meaning(driver):
+    driver.edit("sys/driver.c", "Settle();", "PsSetLoadImageNotifyRoutine(OnImage);")
+    driver.analyze()
+    driver.edit("sys/handlers.c", "VOID Settle", "void OnImage(void) {}\nVOID Settle")
+    driver.analyze()
+    assert "OnImage" in {entry["at"]["function"] for entry in driver.saved()["entries"]}

@@ -199,3 +199,13 @@ def test_a_file_saved_another_way_gives_the_same_table(driver, encoding):
         text = path.read_text() + "// 장치\n"
         path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert driver.analyze()["ioctls"] == clean
+
+
+def test_a_code_that_a_debug_switch_also_names_is_listed_where_it_is_dispatched(driver):
+    driver.write(
+        "sys/debug.c",
+        '#include "widget.h"\nULONG GetDebugBit(ULONG IoControlCode) {\n'
+        "  switch (IoControlCode) { case IOCTL_WIDGET_READ: return 1; default: return 0; }\n}\n",
+    )
+    rows = [row for row in driver.analyze()["ioctls"] if row["name"] == "IOCTL_WIDGET_READ"]
+    assert [(row["file"], row["handler"]) for row in rows] == [("sys/driver.c", "ReadWidget")]

@@ -1,14 +1,17 @@
 """The symbol and call index of `kernforge_source.index`."""
 
 import os
+import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kernforge.testing.git import Repository
-from kernforge_source.index import cfamily, load_index
+from kernforge_source.cache import Cache
+from kernforge_source.index import Index, cfamily, load_index
 from kernforge_source.index.ctext import CText
+from kernforge_source.index.table import Table
 
 
 def indexed(project, files, **options):
@@ -164,3 +167,47 @@ def test_blanking_keeps_every_offset_and_any_text_can_be_read(pieces):
     assert breaks[0] == breaks[1] == breaks[2]
     file = cfamily.read("a.cpp", "cpp", source, "")
     assert all(1 <= each.line <= each.end_line <= file.lines for each in file.definitions)
+
+
+def test_remembered_links_equal_fresh_ones_after_any_edit(tmp_path):
+    pieces = [
+        *(f'#include "{name}.h"' for name in "pq"),
+        *(f"void {name}(void);" for name in "fgh"),
+        *(
+            f"{kind} void {name}() {{ f(); g(); h(); }}"
+            for name in "fgh"
+            for kind in ("", "static")
+        ),
+        *(f"struct A : {base} {{ }};" for base in "BC"),
+        *(f"void {owner}::m() {{ }}" for owner in "BC"),
+        "void A::run() { m(); }",
+    ]
+    chance = random.Random(1)
+    paths = ("a/x.cpp", "a/y.cpp", "b/z.cpp", "c/w.cpp", "inc/p.h", "inc/q.h")
+    texts = {path: set() for path in paths}
+    memo, reused = None, 0
+    for _ in range(1500):
+        held = texts[chance.choice(paths)]
+        held ^= {chance.choice(sorted(held) if len(held) > 3 else pieces)}
+        sources = {path: "\n".join(sorted(lines)) for path, lines in texts.items()}
+        files = [cfamily.read(path, "cpp", text, text) for path, text in sources.items()]
+        index = Index(tmp_path, files)
+        memo = index.recall(memo)
+        reused += len(memo.resolved)
+        assert index.callees == Index(tmp_path, files).callees
+    assert reused > 1000
+
+
+def test_an_edit_does_not_rewrite_the_rows_of_other_files(tmp_path):
+    def table():
+        return Table(Cache(tmp_path), "rows", "1")
+
+    rows = {f"{number}.c": "old" for number in range(30)}
+    table().update(rows, rows)
+    whole = max(tmp_path.iterdir(), key=lambda path: path.stat().st_size)
+    written = whole.read_bytes()
+    for number in range(5):
+        rows[f"{number}.c"] = "new"
+        table().update({f"{number}.c": "new"}, rows)
+        assert table().rows == rows
+        assert (whole.read_bytes() == written) == (number < 3)

@@ -82,6 +82,7 @@ def test_impact_runs_no_filter_that_the_repository_names(driver, monkeypatch):
     [
         (["--mode", "trace", "--to", "Settel"], "did you mean Settle"),
         (["--symbol", "Store"], "--symbol needs --mode trace or impact"),
+        (["--to", "Store"], "--to or --symbol needs --mode"),
         (["--mode", "impact"], "not a git repository"),
         (["--mode", "impact", "--file", "no.c"], "not one of the analysed files"),
         (["--path", "nowhere"], "is not a folder"),
@@ -214,3 +215,8 @@ def test_subsystems_follow_calls_not_folders(bench):
     net, disk = bench.facts(files)["subsystems"]
     assert [net["files"], disk["files"]] == [list(files)[:3], list(files)[3:]]
     assert net["uses"] == {disk["name"]: 1}
+
+
+def test_impact_of_a_clean_checkout_says_how_to_name_a_change(driver, monkeypatch):
+    Repository(driver.project.root, monkeypatch).commit()
+    assert "--range" in driver.analyze("--mode", "impact")["sections"][1]["text"]

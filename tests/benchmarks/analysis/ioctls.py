@@ -1,7 +1,8 @@
 """Compare the IOCTL table of each checkout with two readings that share no code with it.
 
-Dispatched: a `case` label, or an operand of `==` in an `if`, in the tree-sitter parse of a C or
-C++ file, that the exact front end knows as a CTL_CODE macro or that is named IOCTL_ or FSCTL_.
+Dispatched, once for each file and name: a `case` label, or an operand of `==` in an `if`, in the
+tree-sitter parse of a C or C++ file, that the exact front end knows as a CTL_CODE macro or that is
+named IOCTL_ or FSCTL_. A switch that only logs counts too, though the table leaves it out.
 Codes and handlers: the exact front end's values, and for a label whose statements make just one
 call of a project function and keep or return its result, that function.
 """
@@ -90,6 +91,7 @@ def score(root):
         for file in (row["file"], row["handler_file"]):
             ours.setdefault((file, row["name"]), []).append(row)
     found = [key for key in truth if key in ours]
+    names = {name for _, name in truth}
     with_code = [key for key in found if key[1] in codes]
     with_handler = [key for key in found if truth[key]]
     wrong_code = [k for k in with_code if any(r["code"] not in codes[k[1]] for r in ours[k])]
@@ -100,6 +102,8 @@ def score(root):
         "tree": root.name,
         "dispatched": len(truth),
         "found": len(found),
+        "names": len(names),
+        "names_missed": sorted(names - {row["name"] for row in rows}),
         "with_a_code": sum(ours[key][0]["code"] is not None for key in found),
         "codes_agree": [len(with_code) - len(wrong_code), len(with_code)],
         "handlers_agree": [len(with_handler) - len(wrong_handler), len(with_handler)],

@@ -20,6 +20,7 @@ from kernforge_analysis.claims import Verifier
 from kernforge_analysis.impact import impact
 from kernforge_analysis.model import Analysis, Change, Claim, Ioctl, Section, Stats
 from kernforge_analysis.reports import artifacts, documents, sections
+from kernforge_analysis.reports.encoding import as_json
 from kernforge_analysis.requests import AnalyzeRequest, Mode
 from kernforge_analysis.survey import Survey, survey
 from kernforge_analysis.trace import trace
@@ -76,12 +77,13 @@ def _run(app: App, folder: Path, request: AnalyzeRequest) -> AnalyzeResult:
         goal=request.goal or _GOALS[request.mode],
     )
     prints = fingerprints(analysis, found.project.index)
-    analysis = _verified(
-        app, found, _compared(app, analysis, prints), open_cache(app, request.cached)
-    )
-    files = artifacts.all_files(found.project, analysis, documents.documents(analysis))
-    files[_FINGERPRINTS] = artifacts.as_json(_header(analysis) | {"fingerprints": prints})
-    files["manifest.json"] = artifacts.as_json(_header(analysis) | {"files": list(files)})
+    analysis = _compared(app, analysis, prints)
+    draft = documents.documents(analysis)
+    cache = open_cache(app, request.cached)
+    analysis = _verified(app, found, analysis, documents.claims(draft), cache)
+    files = artifacts.all_files(found.project, analysis, documents.revised(draft, analysis))
+    files[_FINGERPRINTS] = as_json(_header(analysis) | {"fingerprints": prints})
+    files["manifest.json"] = as_json(_header(analysis) | {"files": list(files)})
     store.publish(app, files)
     paths = artifact_paths(app, files)
     app.storage.put([_evidence(analysis, paths).record()])
@@ -117,7 +119,7 @@ def artifact_paths(app: App, names: Iterable[str]) -> dict[str, str]:
 
 def _check_options(request: AnalyzeRequest) -> None:
     for given, option, modes in (
-        (request.symbols, "--symbol", ("trace", "impact")),
+        (request.symbols, "--to or --symbol", ("trace", "impact")),
         (request.sources, "--from", ("trace",)),
         (request.files, "--file", ("impact",)),
         (request.range, "--range", ("impact",)),
@@ -217,11 +219,12 @@ class _Newer(KernforgeError):
     pass
 
 
-def _verified(app: App, found: Survey, analysis: Analysis, cache: Cache) -> Analysis:
+def _verified(
+    app: App, found: Survey, analysis: Analysis, own: list[Claim], cache: Cache
+) -> Analysis:
     """Our own rows are checked too: a file may change while it is being read."""
     name = f"sightings {analysis.path}"
     verifier = Verifier(found.project, cache.get(name, "1") or ())
-    own = documents.claims(documents.documents(analysis))
     offered = _offered(app, analysis)
     rejected = verifier.rejected([*offered, *own])
     cache.put(name, "1", verifier.seen)

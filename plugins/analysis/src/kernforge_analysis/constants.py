@@ -38,6 +38,11 @@ def _kernel_macros() -> dict[str, tuple[int, str]]:
     return {name: (0, f"{name} {code}") for name, code in sdk_codes().items()} | macros
 
 
+@functools.lru_cache(1 << 12)
+def _macro(definition: str) -> Macro:
+    return Macro(definition)
+
+
 class Constants:
     def __init__(self, index: Index) -> None:
         self._index = index
@@ -45,6 +50,7 @@ class Constants:
         for file in index.files.values():
             for name in file.macros:
                 self._homes.setdefault(name, []).append(file.path)
+        self._definitions: dict[tuple[str, str], str] = {}
         self.control_codes = self._control_codes()
 
     def __contains__(self, name: str) -> bool:
@@ -72,7 +78,7 @@ class Constants:
             name = pending.pop()
             wanted = name not in macros and (name in self._homes or not own_only)
             if wanted and (definition := self._definition(name, path)):
-                macros[name] = Macro(definition)
+                macros[name] = _macro(definition)
                 pending += WORD.findall(definition)
         return Expander(macros).expand(text)
 
@@ -95,11 +101,18 @@ class Constants:
         return "".join(parts) if known else ""
 
     def _definition(self, name: str, path: str) -> str:
+        if (name, path) not in self._definitions:
+            self._definitions[name, path] = self._nearest_definition(name, path)
+        return self._definitions[name, path]
+
+    def _nearest_definition(self, name: str, path: str) -> str:
         """In a header that the file includes; else the SDK's; else in the nearest file."""
         homes = self._homes.get(name, ())
         visible = self._index.visible(path) if homes else {}
         seen = [home for home in homes if home in visible]
         if not seen and name in _kernel_macros():
             return _kernel_macros()[name][1]
+        if len(seen) == 1:
+            return self._index.files[seen[0]].macros[name][1]
         home = max(seen or homes, key=lambda h: (h == path, closeness(h, path)), default=None)
         return self._index.files[home].macros[name][1] if home else ""

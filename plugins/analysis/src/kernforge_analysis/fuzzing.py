@@ -13,11 +13,12 @@ from kernforge_analysis.model import Ioctl, Rpc, Target
 from kernforge_analysis.project import Project, reach
 
 _CALL_POINTS = {"execute": 20, "privileged": 20, "memory": 15, "handle": 10, "game-state": 10}
+# Both are for text in lower case: a search that ignores case is several times slower.
 _BUFFER_AND_LENGTH = re.compile(
-    r"(?i)\(.*(?:(?:buf|data|bytes|packet|payload|msg|message)\w*\s*,[^,()]*(?:len|size|count|cb)"
-    r"|\[\]byte|byte\[\]|&\[u8\]|: bytes|TArray<uint8>)"
+    r"(?:buf|data|bytes|packet|payload|msg|message)\w*\s*,[^,()]*(?:len|size|count|cb)"
+    r"|\[\]byte|byte\[\]|&\[u8\]|: bytes|tarray<uint8>"
 )
-_PARSER = re.compile(r"(?i)parse|decode|deserial|unmarshal|unpack|decompress")
+_PARSER = re.compile(r"parse|decode|deserial|unmarshal|unpack|decompress")
 
 # A function, its points and their reason.
 _Reason = tuple[int, int, str]
@@ -71,8 +72,9 @@ def _exposure(project: Project, entries: Entries) -> Iterator[_Reason]:
         yield number, 30, f"entry point ({role})"
     for number, symbol in enumerate(project.symbols):
         exposed = number in reached
-        parses = symbol.kind == "function" and _PARSER.search(symbol.name)
-        if (exposed or parses) and _BUFFER_AND_LENGTH.search(symbol.signature):
+        parses = symbol.kind == "function" and _PARSER.search(symbol.name.lower())
+        parameters = symbol.signature.partition("(")[2]
+        if (exposed or parses) and _BUFFER_AND_LENGTH.search(parameters.lower()):
             yield number, 15 if parses else 10, "parses a buffer" if parses else "takes a buffer"
             if exposed and number not in untrusted:
                 yield number, 15, "reached from an entry point"

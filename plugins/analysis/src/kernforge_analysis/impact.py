@@ -103,6 +103,8 @@ def impact(
     summary = (
         f"{counted(len(changed), 'function')}, from {counted(len(seeds.files), 'changed file')}."
     )
+    if not seeds.files and not request.range:
+        summary = "No source has uncommitted changes. Name one with --range, --file or --symbol."
     return (
         Section("Directly affected", ("Function", "Why"), changed, summary),
         Section(

@@ -13,7 +13,7 @@ from kernforge_analysis.requests import Mode
 FORMAT = 1
 
 
-@frozen
+@frozen(cache_hash=True)
 class Cite:
     """A place in the source. The line lies in `function` and holds the word `shows`, if given."""
 

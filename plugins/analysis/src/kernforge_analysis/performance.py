@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from attrs import evolve
 
@@ -109,8 +109,12 @@ class _Lens:
         for number, symbol in enumerate(project.symbols):
             body = project.facts[symbol.file].bodies.get(symbol.line)
             for held in body.held if body and symbol.kind == "function" else ():
-                for cost, severity in (_WHILE_RAISED if held.raised else _WHILE_LOCKED).items():
-                    if chain := min(self._held_chains(number, held, cost), key=len, default=()):
+                costs = _WHILE_RAISED if held.raised else _WHILE_LOCKED
+                shortest: dict[str, tuple[Cite, ...]] = {}
+                for cost, found in self._held_chains(number, held, costs):
+                    shortest[cost] = min(shortest.get(cost, found), found, key=len)
+                for cost, severity in costs.items():
+                    if chain := shortest.get(cost):
                         summary = (
                             f"{self._doing(cost, chain)} after {held.lock} on line {held.line}"
                         )
@@ -132,25 +136,38 @@ class _Lens:
                 yield evolve(template, summary=summary, chain=project.chain(path))
 
     def _chain(self, number: int, cost: str) -> tuple[Cite, ...]:
-        path = to_start(self._towards[cost], number) if number in self._towards[cost] else []
-        if not 0 < len(path) <= MAX_CHAIN:
+        if number not in self._towards[cost]:
+            return ()
+        path = to_start(self._towards[cost], number)
+        if len(path) > MAX_CHAIN:
             return ()
         return self._project.chain(path, self._project.notable[path[-1]][cost])
 
-    def _held_chains(self, number: int, held: Held, cost: str) -> Iterator[tuple[Cite, ...]]:
+    def _held_chains(
+        self, number: int, held: Held, costs: Iterable[str]
+    ) -> Iterator[tuple[str, tuple[Cite, ...]]]:
         project = self._project
         symbol = project.symbols[number]
         for call, line in held.calls.items():
+            classes, target = project.classes(call), self._held_callee(call, number)
+            if not classes and target is None:
+                continue
             here = Cite(symbol.file, line, symbol.name, called_name(call))
-            if cost in project.classes(call):
-                yield (here,)
-            elif (target := project.resolve(call, symbol.file, number)) is not None:
-                body = project.facts[project.symbols[target].file].bodies.get(
-                    project.symbols[target].line
-                )
-                # A callee that lets go of the lock may do its work after that.
-                if not (body and body.releases_first) and (rest := self._chain(target, cost)):
-                    yield (here, *rest)
+            for cost in costs:
+                if cost in classes:
+                    yield cost, (here,)
+                elif target is not None and (rest := self._chain(target, cost)):
+                    yield cost, (here, *rest)
+
+    def _held_callee(self, call: str, caller: int) -> int | None:
+        """Not one that lets go of the lock: it may do its work after that."""
+        project = self._project
+        target = project.resolve(call, project.symbols[caller].file, caller)
+        if target is None:
+            return None
+        callee = project.symbols[target]
+        body = project.facts[callee.file].bodies.get(callee.line)
+        return None if body and body.releases_first else target
 
     def _doing(self, cost: str, chain: tuple[Cite, ...]) -> str:
         loop = ", in a loop" if any(map(self._in_loop, chain)) else ""

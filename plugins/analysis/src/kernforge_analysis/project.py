@@ -54,13 +54,15 @@ class Project:
     def notable(self) -> dict[int, dict[str, tuple[str, int]]]:
         """For each function, its first call of each class of calls.toml, with the line."""
         notable: dict[int, dict[str, tuple[str, int]]] = {}
+        named = {"new"}.union(*(symbol.calls for symbol in self.symbols))
+        classed = set(filter(self.classes, named))
         for number, symbol in enumerate(self.symbols):
             calls: Iterable[tuple[str, int]] = symbol.calls.items()
             body = self.facts[symbol.file].bodies.get(symbol.line)
             if body and body.new_line and symbol.kind == "function":
                 calls = [*calls, ("new", body.new_line)]
             for call, line in calls:
-                for label in self.classes(call):
+                for label in self.classes(call) if call in classed else ():
                     notable.setdefault(number, {}).setdefault(label, (called_name(call), line))
         return notable
 

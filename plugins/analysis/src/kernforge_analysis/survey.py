@@ -15,7 +15,7 @@ from kernforge_analysis import builds, devices, fuzzing, security
 from kernforge_analysis.constants import Constants
 from kernforge_analysis.entries import Entries
 from kernforge_analysis.ioctls import ioctl_table
-from kernforge_analysis.knowledge import call_classes
+from kernforge_analysis.knowledge import Classifier, call_classes
 from kernforge_analysis.model import Analysis, Stats
 from kernforge_analysis.performance import hotspots
 from kernforge_analysis.project import Project
@@ -23,7 +23,9 @@ from kernforge_analysis.reading.facts import read_facts
 from kernforge_analysis.requests import AnalyzeRequest
 from kernforge_analysis.subsystems import subsystems
 from kernforge_analysis.unreal import unreal_graph
+from kernforge_source.cache import Cache
 from kernforge_source.index import Index, load_index
+from kernforge_source.index.loading import remembered_links
 from kernforge_source.loading import open_cache
 
 _LANGUAGES = {
@@ -51,6 +53,13 @@ def survey(app: App, folder: Path, request: AnalyzeRequest) -> Survey:
         left_out = "".join(f"\n  {path}: {reason}" for path, reason in index.skipped[:10])
         raise KernforgeError(f"there is no source to analyse in {folder}{left_out}")
     cache = open_cache(app, request.cached)
+    with remembered_links(index, cache, f"links {folder}"):
+        return _survey(app, folder, request, index, classes, cache)
+
+
+def _survey(
+    app: App, folder: Path, request: AnalyzeRequest, index: Index, classes: Classifier, cache: Cache
+) -> Survey:
     constants = Constants(index)
     facts = read_facts(app, index, constants.control_codes, cache, f"facts {folder}", request.jobs)
     project = Project(index, facts, constants, classes)

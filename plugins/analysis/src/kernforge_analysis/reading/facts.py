@@ -14,8 +14,10 @@ from kernforge_analysis.reading import dispatch, endpoints, reflection, regions,
 from kernforge_source.cache import Cache, digest, package_version
 from kernforge_source.index import Index, SourceFile
 from kernforge_source.index.ctext import CText
+from kernforge_source.index.table import Table
 
 _WORTH_WORKERS = 200
+_FEW_NAMES = 16
 _UNREAL_SIGNS = (
     "UCLASS",
     "USTRUCT",
@@ -54,17 +56,10 @@ def read_facts(
     version = package_version(Path(__file__).parent) + package_version(
         Path(inspect.getfile(CText)).parent
     )
-    known: dict[str, tuple[str, Facts]] = cache.get(name, version) or {}
-    keys, facts, stale = {}, {}, []
-    for path, file in index.files.items():
-        top = file.tables if file.language in ("c", "cpp") else file.words
-        words = set(" ".join([top, *(each.words for each in file.definitions)]).split())
-        task = _Task(index.root, file, _functions_named(index, file, words), sorted(words & codes))
-        keys[path] = digest(file.stamp, task.functions, task.codes)
-        if path in known and known[path][0] == keys[path]:
-            facts[path] = known[path][1]
-        else:
-            stale.append(task)
+    table = Table[tuple[str, Facts]](cache, name, version)
+    keys = _keys(index, codes, cache, f"keys of {name}", version)
+    facts = {path: row[1] for path, row in table.rows.items() if row[0] == keys.get(path)}
+    stale = [_task(index, file, codes) for path, file in index.files.items() if path not in facts]
     if stale:
         with (
             app.executor(jobs if len(stale) >= _WORTH_WORKERS else 1) as executor,
@@ -73,8 +68,37 @@ def read_facts(
             for task, read in zip(stale, executor.map(_read, stale, chunksize=32), strict=True):
                 facts[task.file.path] = read
                 advance(1)
-        cache.put(name, version, {path: (keys[path], facts[path]) for path in keys})
+        paths = (task.file.path for task in stale)
+        table.update({path: (keys[path], facts[path]) for path in paths}, keys)
     return {path: facts[path] for path in keys}
+
+
+def _keys(index: Index, codes: set[str], cache: Cache, name: str, version: str) -> dict[str, str]:
+    """A digest of each file's task. It stands while the file and the meaning of its words do."""
+    owners = index.owners_by_name()
+    old_owners, old_codes, old_keys = cache.get(name, version) or ({}, set(), {})
+    changed = {word for word, _ in owners.items() ^ old_owners.items()} | (codes ^ old_codes)
+    reusable: dict[str, tuple[str, str]] = old_keys if len(changed) <= _FEW_NAMES else {}
+    keys = {}
+    for path, file in index.files.items():
+        stamp, key = reusable.get(path, ("", ""))
+        if stamp != file.stamp or (changed and any(map(_words(file).__contains__, changed))):
+            task = _task(index, file, codes)
+            key = digest(file.stamp, task.functions, task.codes)
+        keys[path] = file.stamp, key
+    if changed or keys != old_keys:
+        cache.put(name, version, (owners, codes, keys))
+    return {path: key for path, (_, key) in keys.items()}
+
+
+def _words(file: SourceFile) -> str:
+    top = file.tables if file.language in ("c", "cpp") else file.words
+    return " ".join([top, *(each.words for each in file.definitions)])
+
+
+def _task(index: Index, file: SourceFile, codes: set[str]) -> _Task:
+    words = set(_words(file).split())
+    return _Task(index.root, file, _functions_named(index, file, words), sorted(words & codes))
 
 
 def _functions_named(index: Index, file: SourceFile, words: set[str]) -> list[str]:

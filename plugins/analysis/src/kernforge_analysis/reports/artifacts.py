@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -15,15 +14,12 @@ from kernforge_analysis.project import Project
 from kernforge_analysis.reports import sections, vectors
 from kernforge_analysis.reports.dashboard import dashboard
 from kernforge_analysis.reports.documents import Document
+from kernforge_analysis.reports.encoding import SharedEncoder
 from kernforge_analysis.reports.markdown import markdown
 
 SNAPSHOT = "snapshot.json"
 STRUCTURE = "structural_index.json"
 DASHBOARD = "dashboard.html"
-
-
-def as_json(data: object) -> str:
-    return json.dumps(data, separators=(",", ":"), check_circular=False) + "\n"
 
 
 def rendered(
@@ -32,17 +28,20 @@ def rendered(
     documents: Mapping[str, Document],
     structure: Mapping[str, Any],
     stale: Collection[str] = (),
+    encoder: SharedEncoder | None = None,
 ) -> dict[str, str]:
     """What `docs-refresh` can write again without reading the source."""
     return {
         **{f"docs/{name}.md": markdown(analysis, each, stale) for name, each in documents.items()},
-        DASHBOARD: dashboard(root, analysis, documents, structure, stale),
+        DASHBOARD: dashboard(
+            root, analysis, documents, structure, stale, encoder or SharedEncoder()
+        ),
     }
 
 
 def all_files(project: Project, a: Analysis, documents: Mapping[str, Document]) -> dict[str, str]:
     structure = _structure(project, a)
-    data = to_data(a)
+    data, encoder = to_data(a), SharedEncoder()
 
     def parts(*names: str) -> dict[str, Any]:
         return {name: data[name] for name in ("id", *names)}
@@ -72,9 +71,12 @@ def all_files(project: Project, a: Analysis, documents: Mapping[str, Document]) 
         "unsupported_claims": data["rejected"],
     }
     return {
-        **rendered(project.index.root, a, documents, structure),
+        **rendered(project.index.root, a, documents, structure, encoder=encoder),
         "knowledge_pack.md": markdown(a, _knowledge_pack(a)),
-        **{f"{name}.json": as_json(content) for name, content in machine_readable.items()},
+        **{
+            f"{name}.json": encoder.encode(content) + "\n"
+            for name, content in machine_readable.items()
+        },
         **vectors.staging_files(vectors.corpus(a, project.index)),
     }
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection, Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from kernforge.page import page
 from kernforge_analysis.model import Analysis, Section
 from kernforge_analysis.reports.documents import Document
+from kernforge_analysis.reports.encoding import SharedEncoder
 
 
 def _asset(name: str) -> str:
@@ -22,7 +22,8 @@ def dashboard(
     analysis: Analysis,
     documents: Mapping[str, Document],
     structure: Mapping[str, Any],
-    stale: Collection[str] = (),
+    stale: Collection[str],
+    encoder: SharedEncoder,
 ) -> str:
     """`structure` is the content of structural_index.json."""
     paths = {path: number for number, path in enumerate(structure["files"])}
@@ -57,7 +58,7 @@ def dashboard(
         "files": list(paths),
     }
     # With no `<` in it, nothing in the data can end its element.
-    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    text = encoder.encode(data).replace("<", "\\u003c")
     body = f'{_asset("body.html")}<script type="application/json" id="data">{text}</script>'
     script = "\n".join(map(_asset, ("common.js", "tables.js", "graph.js", "main.js")))
     title = f"Analysis of {analysis.path or root.name}"

@@ -88,6 +88,15 @@ def documents(a: Analysis) -> dict[str, Document]:
     return {name: document for name, document in filled.items() if document.sections}
 
 
+def revised(draft: dict[str, Document], a: Analysis) -> dict[str, Document]:
+    """`draft` was made before the verifier ran. Most of it still stands."""
+    if a.contributed:
+        return documents(a)
+    verification = draft["VERIFICATION"]
+    tables = [sections.verification(a), *verification.sections[1:]]
+    return draft | {"VERIFICATION": verification._replace(sections=tables)}
+
+
 def claims(found: dict[str, Document]) -> list[Claim]:
     """Every row that cites the source."""
     rows = (row for document in found.values() for each in document.sections for row in each.rows)

@@ -11,11 +11,14 @@ from kernforge_analysis.model import Analysis, Section
 from kernforge_analysis.reports.documents import Document
 
 # An underscore inside a word marks nothing, and escaping it would spoil most names.
-_MARKUP = re.compile(r"[\\`*\[\]<|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+# Each branch starts with its character, which makes the search several times quicker.
+_MARKUP = re.compile(r"[\\`*\[\]<|&~$@]|_(?<![^\W_]_)|_(?![^\W_])|:(?=//)|\.(?<=www\.)")
 
 
 @functools.lru_cache(1 << 16)
 def escape(text: str) -> str:
+    if text.isalnum():
+        return text
     return _MARKUP.sub(lambda mark: "\\" + mark[0], " ".join(plain(text).split()))
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from kernforge import KernforgeError
 from kernforge.files import read_text
+from kernforge_source.index.memo import Memo, Resolved, carried_over
 from kernforge_source.index.model import (
     WORD,
     Definition,
@@ -56,10 +57,16 @@ class Index:
             if self.symbols[number].kind == "function":
                 self._functions.setdefault(short, []).append(number)
         self.function_names = frozenset(self._functions)
-        self._resolved: dict[tuple[str, str, str], int | None] = {}
+        self._resolved: Resolved = {}
         self._included: dict[str, tuple[str, ...]] = {}
         self._visible: dict[str, dict[str, None]] = {}
         self._words: dict[str, frozenset[str]] = {}
+
+    def recall(self, last: Memo | None) -> Memo:
+        """Start from what still holds of an earlier index's memo. Ours fills as names resolve."""
+        memo = carried_over(last, self.files)
+        self._resolved, self._included = memo.resolved, memo.included
+        return memo
 
     def find(self, name: str) -> list[int]:
         """The definitions with this name, with or without its class."""
@@ -73,6 +80,11 @@ class Index:
     def named(self, short_name: str) -> Sequence[int]:
         """The functions with this name, whatever their class. Quicker than `find`."""
         return self._functions.get(short_name, ())
+
+    def owners_by_name(self) -> dict[str, str]:
+        """For each function name, the classes of all that bear it, joined by commas."""
+        owner = self._owners.__getitem__
+        return {name: ",".join(map(owner, numbers)) for name, numbers in self._functions.items()}
 
     def in_file(self, path: str) -> range:
         return self._numbers.get(path, range(0))
@@ -94,10 +106,12 @@ class Index:
     def callees(self) -> list[dict[int, int]]:
         """For each definition, those that it calls, with the line of the first call."""
         graph = []
+        calls = set[str]().union(*(symbol.calls for symbol in self.symbols))
+        ours = {call for call in calls if called_name(call) in self._functions}
         for symbol, owner in zip(self.symbols, self._owners, strict=True):
             targets: dict[int, int] = {}
             for call, line in symbol.calls.items():
-                if (target := self.resolve(call, symbol.file, owner)) is not None:
+                if call in ours and (target := self.resolve(call, symbol.file, owner)) is not None:
                     targets.setdefault(target, line)
             graph.append(targets)
         return graph

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -12,13 +13,14 @@ from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.files import decode
 from kernforge_source import tree
-from kernforge_source.cache import package_version
+from kernforge_source.cache import Cache, package_version
 from kernforge_source.collector import paused_collection
 from kernforge_source.index import cfamily, languages
 from kernforge_source.index.grammars import language_of
 from kernforge_source.index.linking import Index
 from kernforge_source.index.listing import list_files
 from kernforge_source.index.model import Skipped, SourceFile
+from kernforge_source.index.table import Table
 from kernforge_source.loading import open_cache
 from kernforge_source.plugin import SourceSettings
 
@@ -55,20 +57,29 @@ def load_index(
         listed = dict(_listed(app, roots, everything, skipped))
         stats = {path: _stat(file) for path, file in listed.items() if language_of(path)}
         cache = open_cache(app, cached)
-        name, version = f"index {roots}", _version()
-        known: dict[str, tuple[_Stat, SourceFile | Skipped]] = cache.get(name, version) or {}
+        table = Table[tuple[_Stat, SourceFile | Skipped]](cache, f"index {roots}", _version())
+        known = table.rows
         read = {
             p: known[p][1] for p, stat in stats.items() if stat and known.get(p, [0])[0] == stat
         }
         stale = [_Task(listed[path], path) for path in stats if path not in read]
         if stale:
             read |= {each.path: each for each in _read_all(app, stale, jobs)}
-            cache.put(name, version, {path: (stats[path], each) for path, each in read.items()})
+            table.update({task.path: (stats[task.path], read[task.path]) for task in stale}, read)
         skipped = [Skipped(app.workspace.relative(path), reason) for path, reason in skipped]
         skipped += [each for each in read.values() if isinstance(each, Skipped)]
         files = [each for _, each in sorted(read.items()) if isinstance(each, SourceFile)]
         others = sorted(listed.keys() - stats.keys())
         return Index(app.workspace.root, files, others, sorted(skipped))
+
+
+@contextlib.contextmanager
+def remembered_links(index: Index, cache: Cache, name: str) -> Iterator[None]:
+    """Names that are resolved inside the block need not be resolved again by the next run."""
+    version = _version()
+    memo = index.recall(cache.get(name, version))
+    yield
+    cache.put(name, version, memo)
 
 
 def _version() -> str:
