@@ -103,7 +103,7 @@ def _least_constrained(states: list[State]) -> list[State]:
 def _outline(state: State) -> Hashable:
     """The variables, seen only as the constant that each holds, or as zero, negative or neither."""
     known = state.known
-    outline = []
+    outline: list[Hashable] = []
     for slot, value in state.variables.items():
         if isinstance(value, Term):
             low, high, _ = known.get(value) or (value.low, value.high, ())
