@@ -17,7 +17,7 @@ from kernforge_fuzz.native.process import INPUT_SECONDS, Fuzzer, Output, Report
 MAX_CRASHES = 64
 _MAX_SHRINKS = 24
 # Two classes at one line are usually one bug. The first of these says the most about it.
-_TELLING = ("double-fetch", "type-confusion", "use-after-free", "buffer-length", "missing-probe")
+_TELLING = ("double-fetch", "type-confusion", "use-after-free", "missing-probe", "buffer-length")
 
 
 def fingerprint(bug_class: str, functions: Sequence[str]) -> str:
@@ -118,6 +118,8 @@ def distinct(crashes: Sequence[Crash]) -> list[Crash]:
 def one_per_line(crashes: Sequence[Crash]) -> list[Crash]:
     def rank(crash: Crash) -> tuple[bool, bool, int]:
         telling = _TELLING.index(crash.bug_class) if crash.bug_class in _TELLING else len(_TELLING)
+        if "outside its array" in crash.message:  # no stray pointer can explain this one
+            telling = _TELLING.index("use-after-free")
         return not crash.plausible, crash.bug_class == "leak", telling
 
     kept: dict[tuple[str, int, bool], Crash] = {}
