@@ -232,3 +232,30 @@ def test_intervals_and_z3_never_rule_out_what_really_happens(
     assert constraints.narrow(known, symbol, start, start)
     assert constraints.decide(known, test) in (None, truth)
     assert solver.satisfiable(known, [terms.compare("==", term, value)]) is not False
+
+
+def test_the_trigger_passes_guards_on_values_that_the_bug_does_not_use(scan):
+    source = """
+    #include <ntddk.h>
+    typedef struct { ULONG Magic, Key, Check, Slot; } REQUEST;
+    static ULONG Table[16];
+    NTSTATUS Control(PDEVICE_OBJECT Device, PIRP Irp) {
+        PIO_STACK_LOCATION stack = IoGetCurrentIrpStackLocation(Irp);
+        REQUEST *in = Irp->AssociatedIrp.SystemBuffer;
+        if (stack->Parameters.DeviceIoControl.IoControlCode == 0x222000
+            && stack->Parameters.DeviceIoControl.InputBufferLength >= sizeof(REQUEST)
+            && in->Magic == 0xF00D && in->Key > 1000 && in->Check + 3 * in->Key == 9000)
+            Table[in->Slot] = 1;
+        IoCompleteRequest(Irp, IO_NO_INCREMENT);
+        return STATUS_SUCCESS;
+    }
+    """
+    (finding,) = [f for f in scan({"a.c": source}).findings if f.slug == "size-contract-drift"]
+    assert finding.counterexample == {
+        "IoControlCode": 0x222000,
+        "InputBufferLength": 16,
+        "in->Slot": 16,
+        "in->Magic": 0xF00D,
+        "in->Key": 1001,
+        "in->Check": 9000 - 3 * 1001,
+    }

@@ -22,6 +22,7 @@ from kernforge_scan.engine.terms import (
 from kernforge_scan.reports import Input, Report
 
 _MAX_VALUES = 8
+_MAX_GATES = 6
 _MAX_PENDING = 40
 _ATTEMPTS = 6
 _RANK = {"low": 0, "medium": 1, "high": 2}
@@ -68,12 +69,12 @@ class Reporter:
         focus = list(dict.fromkeys(symbols_in(*about, *when)))
         if self._attempts[key] > _ATTEMPTS or not self._feasible(known, when):
             return earlier is not None
-        related = dict.fromkeys(symbols_in(*reasoning.connected(known, focus)))
+        related = symbols_in(*reasoning.connected(known, focus))
         needed = self._resolve({*needs, *self._inherited(focus)})
         if needed is None:
             return True
         code = path.request.parts.get("code")
-        shown = {**dict.fromkeys(focus), **related, **dict.fromkeys([code] if code else [])}
+        shown = dict.fromkeys([*focus, *related, *([code] if code else []), *self._gates()])
         events = narration.relevant(path.state, shown, since, path.frame)
         function = path.frame.function
         ending = Step(function.file, path.line, function.name, last or message)
@@ -134,6 +135,14 @@ class Reporter:
         if len(compound) < 2 and not when:
             return True
         return solver.satisfiable(reasoning.connected(known, [*compound, *when]), when) is not False
+
+    def _gates(self) -> list[Term]:
+        """The sender's last few values that decide the path, such as a magic number."""
+        state = self._path.state
+        tested = symbols_in(*(each.about[0] for each in state.events() if each.kind == "branch"))
+        bound = set(symbols_in(*state.known))
+        gates = dict.fromkeys(each for each in tested if each.flags & UNTRUSTED and each in bound)
+        return list(gates)[-_MAX_GATES:]
 
     def _inherited(self, symbols: Iterable[Term]) -> set[str]:
         """What of a report rests on values that the root's callers could have checked."""
