@@ -93,7 +93,7 @@ def test_sarif_has_flows_fingerprints_and_suppressions(sarif, driver, tmp_path):
     assert notice["message"] == {"text": "there is no such path"}
 
 
-@pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason="SARIF_SCHEMA names no schema file")
+@pytest.mark.skipif(not {"SARIF_SCHEMA", "CI"} & {*os.environ}, reason="SARIF_SCHEMA is not set")
 def test_sarif_fits_the_official_schema(sarif):
     schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_text("utf-8"))
     jsonschema.validate(sarif, schema, format_checker=jsonschema.FormatChecker())
