@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -80,6 +81,11 @@ class Tool:
     request: type
     run: Callable[[App, Any], object]
     read_only: bool = False
+
+
+def deferred(module: str, function: str) -> Callable[[App, Any], object]:
+    """A tool's `run` that imports its module when called, so that listing tools stays quick."""
+    return lambda app, request: getattr(import_module(module), function)(app, request)
 
 
 @frozen

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Callable
-
 import click
 
 from kernforge import hookimpl
-from kernforge.app import App
-from kernforge.contracts import Tool
+from kernforge.contracts import Tool, deferred
 from kernforge_analysis import commands, hookspecs, requests
 
 
@@ -36,37 +32,28 @@ def kernforge_tools() -> list[Tool]:
             "Map the project, or in another mode: trace call chains, find what a change affects, "
             "list the attack surface, overlay security findings, or find costly calls.",
             requests.AnalyzeRequest,
-            _deferred("analyze", "analyze_project"),
+            deferred("kernforge_analysis.analyze", "analyze_project"),
             read_only=True,
         ),
         Tool(
             "latest_analysis",
             "The last analysis: its documents' names, IOCTLs, ranked fuzz targets and stale files.",
             requests.LatestRequest,
-            _deferred("saved", "latest"),
+            deferred("kernforge_analysis.saved", "latest"),
             read_only=True,
         ),
         Tool(
             "read_analysis_doc",
             "One Markdown document of the last analysis, such as FINAL_REPORT or FUZZ_TARGETS.",
             requests.DocumentRequest,
-            _deferred("saved", "read_document"),
+            deferred("kernforge_analysis.saved", "read_document"),
             read_only=True,
         ),
         Tool(
             "analysis_context",
             "What the last analysis says of the subsystems and files that best fit a query.",
             requests.ContextRequest,
-            _deferred("saved", "context"),
+            deferred("kernforge_analysis.saved", "context"),
             read_only=True,
         ),
     ]
-
-
-def _deferred(module: str, function: str) -> Callable[[App, object], object]:
-    """Listing the tools should not load the parsers."""
-
-    def run(app: App, request: object) -> object:
-        return getattr(importlib.import_module(f"{__package__}.{module}"), function)(app, request)
-
-    return run

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from kernforge import KernforgeError
 from kernforge.app import App
-from kernforge.contracts import StepResult, Tool, Verifier
+from kernforge.contracts import StepResult, Tool, Verifier, deferred
 from kernforge_fuzz import requests
 
 
@@ -20,7 +19,7 @@ def _later(module: str, function: str) -> Callable[[App, Any], object]:
             raise KernforgeError(
                 "this would execute the workspace's code: run `kernforge trust` first"
             )
-        return getattr(import_module(f"kernforge_fuzz.{module}"), function)(app, request)
+        return deferred(f"kernforge_fuzz.{module}", function)(app, request)
 
     return call
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import click
 
 from kernforge import hookimpl
 from kernforge.app import App
-from kernforge.contracts import Check, Decision, Event, Tool
+from kernforge.contracts import Check, Decision, Event, Tool, deferred
 from kernforge.settings import Section
 from kernforge_policy import hookspecs, settings
 from kernforge_policy.checkpoint_commands import checkpoint
@@ -55,12 +52,6 @@ def kernforge_doctor(app: App) -> list[Check]:
     return [Check("hooks", "ok", counted(len(rule_set.rules), "rule")), *warnings]
 
 
-def _lazy(module: str, function: str) -> Callable[[App, Any], object]:
-    return lambda app, request: getattr(import_module(f"kernforge_policy.{module}"), function)(
-        app, request
-    )
-
-
 @hookimpl
 def kernforge_tools() -> list[Tool]:
     from kernforge_policy import model
@@ -70,27 +61,27 @@ def kernforge_tools() -> list[Tool]:
             "hooks_check",
             "Judge an event, such as PreGitPush, by every policy: the verdict and its reasons.",
             model.CheckRequest,
-            _lazy("engine", "check"),
+            deferred("kernforge_policy.engine", "check"),
             read_only=True,
         ),
         Tool(
             "checkpoint_create",
             "Save a copy of the workspace's files.",
             model.NewCheckpoint,
-            _lazy("checkpoints", "create"),
+            deferred("kernforge_policy.checkpoints", "create"),
             read_only=True,
         ),
         Tool(
             "checkpoint_diff",
             "Show what changed since a checkpoint.",
             model.CheckpointDiffRequest,
-            _lazy("checkpoints", "diff"),
+            deferred("kernforge_policy.checkpoints", "diff"),
             read_only=True,
         ),
         Tool(
             "checkpoint_rollback",
             "Put files back as they were at a checkpoint, after saving them as they are.",
             model.RollbackRequest,
-            _lazy("checkpoints", "rollback"),
+            deferred("kernforge_policy.checkpoints", "rollback"),
         ),
     ]
