@@ -19,6 +19,7 @@ from kernforge_scan.models import Models, effects_of
 from kernforge_scan.reports import Report
 from kernforge_scan.rules import Rule, builtin_rules
 from kernforge_scan.scheduler import Scheduler
+from kernforge_scan.workflow.model import Stats
 from kernforge_source.collector import paused_collection
 from kernforge_source.loading import load_program, open_cache
 from kernforge_source.problems import Problem
@@ -27,14 +28,6 @@ from kernforge_source.program import Program
 MODELS_FILE = "scan-models.toml"
 
 _CONFIDENCES = ("low", "medium", "high")
-
-
-@frozen
-class Stats:
-    files: int
-    lines: int
-    functions: int
-    functions_analyzed: int
 
 
 @frozen

@@ -69,11 +69,11 @@ class Reporter:
         focus = list(dict.fromkeys(symbols_in(*about, *when)))
         if self._attempts[key] > _ATTEMPTS or not self._feasible(known, when):
             return earlier is not None
-        related = symbols_in(*reasoning.connected(known, focus))
         needed = self._resolve({*needs, *self._inherited(focus)})
         if needed is None:
             return True
         code = path.request.parts.get("code")
+        related = symbols_in(*reasoning.connected(known, focus))
         shown = dict.fromkeys([*focus, *related, *([code] if code else []), *self._gates()])
         events = narration.relevant(path.state, shown, since, path.frame)
         function = path.frame.function

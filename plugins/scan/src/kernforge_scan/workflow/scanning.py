@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from attrs import asdict, evolve
+from attrs import evolve
 
 from kernforge import KernforgeError
 from kernforge.app import App
@@ -23,7 +23,6 @@ from kernforge_scan.workflow.model import (
     ScanRequest,
     ScanResult,
     ScanSettings,
-    Stats,
 )
 from kernforge_scan.workflow.selection import Selector, count_failing, is_noteworthy, next_command
 from kernforge_scan.workflow.sources import Sources
@@ -84,7 +83,7 @@ def scan(app: App, request: ScanRequest, *, on_behalf: bool = False) -> ScanResu
     threshold = request.fail_on or settings.fail_on
     result = ScanResult(
         selector.limit(shown),
-        Stats(**asdict(found.stats)),
+        found.stats,
         skipped,
         tuple(suppressions.warnings),
         dict(sorted((+selector.hidden).items())),
