@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Iterable
 from datetime import datetime
 
 from kernforge.errors import KernforgeError
@@ -24,4 +25,19 @@ def is_latest(typed: str) -> bool:
 
 def unknown(noun: str, typed: str, listing: str) -> KernforgeError:
     """The error for an id that names nothing. `listing` is the command that has the ids."""
-    return KernforgeError(f"there is no {noun} {typed!r}: `kernforge {listing}` lists them")
+    return KernforgeError(f"there is no {noun} {typed!r:.80}: `kernforge {listing}` lists them")
+
+
+def chosen(known: Iterable[str], typed: str, noun: str, listing: str) -> str:
+    """The id that is `typed` or starts with it, in any letter case and with or without its kind."""
+    wanted = typed.strip().lower()
+    forms = {id: (id.lower(), id.lower().partition("-")[2]) for id in known} if wanted else {}
+    fitting = [id for id, (whole, _) in forms.items() if whole == wanted] or sorted(
+        id for id, spellings in forms.items() if any(s.startswith(wanted) for s in spellings)
+    )
+    if not fitting:
+        raise unknown(noun, typed, listing)
+    if len(fitting) > 1:
+        listed = ", ".join(fitting[:5]) + ", ..." * (len(fitting) > 5)
+        raise KernforgeError(f"{typed!r} fits more than one {noun}: {listed}")
+    return fitting[0]

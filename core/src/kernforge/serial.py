@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
 
-from kernforge.errors import KernforgeError
+from kernforge.errors import KernforgeError, NewerFormatError
 from kernforge.files import read_text, write_atomic
 
 if TYPE_CHECKING:
@@ -52,6 +52,20 @@ def read_json(path: Path) -> Any:
         raise KernforgeError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError):
         raise KernforgeError(f"{path}: nested too deeply, or a number is too long") from None
+
+
+def refuse_newer(data: object, known: int, source: object, key: str = "format") -> None:
+    """Call it before `from_data`: a newer format may have another shape, and is not damaged."""
+    version = data.get(key) if isinstance(data, dict) else None
+    if isinstance(version, int) and version > known:
+        raise NewerFormatError(source)
+
+
+def read_stored(path: Path, kind: type[T], known: int) -> T:
+    """A JSON file that we wrote, whose `format` field may be at most `known`."""
+    data = read_json(path)
+    refuse_newer(data, known, path)
+    return from_data(data, kind, str(path))
 
 
 def read_toml(path: Path) -> dict[str, Any]:
