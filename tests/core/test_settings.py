@@ -72,6 +72,17 @@ def test_writing_keeps_what_it_does_not_know(project):
     }
 
 
+def test_a_long_run_keeps_what_another_process_changed(project):
+    project.run("trust")
+    settings = project.app().settings
+    project.run("trust", "--revoke")
+    assert project.run("config", "set", "jobs", "3", "--json").json["key"] == "jobs"
+    settings.write("log_level", "info", personal=True)
+    later = project.app().settings
+    assert (later.trusted, later.value("jobs").value) == (False, 3)
+    assert later.value("log_level").value == "info"
+
+
 def test_a_key_is_not_shown(project):
     project.run("config", "set", "demo.api_key", "hunter2-hunter2")
     assert "hunter2" not in project.run("config").out + project.run("config", "--json").out
@@ -108,6 +119,14 @@ def test_a_bad_value_is_not_stored(project):
     assert project.run("config", "set", "demo.depth", "deep").status == 2
     assert project.run("config", "set", "demo.dept", "2").status == 2
     assert not project.app().settings.personal_file.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("// バッファを確認する機能", "cp932"), ("// 버퍼 길이", "cp949"), ("// Größe", "cp1252")],
+)
+def test_a_legacy_code_page_is_recognised(text, encoding):
+    assert decode(f"{text}\r\nint x;".encode(encoding)) == f"{text}\nint x;"
 
 
 def test_binary_data_is_not_text():

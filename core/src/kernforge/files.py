@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import os
 import re
 import sys
@@ -19,11 +20,15 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_HANGUL_PAIR = re.compile(rb"[\xb0-\xc8][\xa1-\xfe]")
+# Read as cp1252, the second byte of a letter can be a backslash that hides a comment's next line.
+_DOUBLE_BYTE_SIGNS = {
+    "cp932": re.compile(rb"(?:\x82[\x9f-\xf1]|\x83[\x40-\x96]){2}"),
+    "cp949": re.compile(rb"[\xb0-\xc8][\xa1-\xfe]"),
+}
 
 
 def decode(data: bytes) -> str:
-    """Text with `\\n` line ends from UTF-8, UTF-16, UTF-32, cp949 or cp1252.
+    """Text with `\\n` line ends from UTF-8, UTF-16, UTF-32, cp932, cp949 or cp1252.
 
     Raises ValueError for binary data.
     """
@@ -45,11 +50,12 @@ def _decode(data: bytes) -> str:
     if data.isascii():
         return data.decode("ascii")
     data = data.removeprefix(codecs.BOM_UTF8)
-    for encoding in ("utf-8", "cp949") if _HANGUL_PAIR.search(data) else ("utf-8",):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
+    with contextlib.suppress(UnicodeDecodeError):
+        return data.decode("utf-8")
+    for encoding, sign in _DOUBLE_BYTE_SIGNS.items():
+        if sign.search(data):
+            with contextlib.suppress(UnicodeDecodeError):
+                return data.decode(encoding)
     return data.decode("cp1252", "replace")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,11 +14,14 @@ import attrs
 from kernforge import log
 from kernforge.errors import KernforgeError
 from kernforge.files import write_atomic
+from kernforge.locks import locked
 from kernforge.serial import from_data, read_json, to_data
 from kernforge.workspace import Workspace
 
 T = TypeVar("T")
 Scope = Literal["any", "trusted", "personal"]
+
+_LOCK_SECONDS = 30
 
 
 def setting(default: T, help: str, scope: Scope = "trusted") -> T:
@@ -115,15 +119,15 @@ class Settings:
         field = self._field(key)
         if not personal and field.metadata.get("scope") == "personal":
             raise KernforgeError(f"{key} is a personal setting: a workspace cannot hold it")
-        path, data = self._files()[0 if personal else 1]
+        value = None if text is None else to_data(_checked(_parse(text, field), field, key))
         section, _, name = key.rpartition(".")
-        _lookup(data, key, path)
-        target = data.setdefault(section, {}) if section else data
-        if text is None:
-            target.pop(name, None)
-        else:
-            target[name] = to_data(_checked(_parse(text, field), field, key))
-        _write(path, data, private=personal)
+        with self._changing(personal=personal) as (path, data):
+            _lookup(data, key, path)
+            target = data.setdefault(section, {}) if section else data
+            if text is None:
+                target.pop(name, None)
+            else:
+                target[name] = value
         self._flags.pop(key, None)  # in a REPL, the later choice wins
         return path
 
@@ -133,9 +137,22 @@ class Settings:
         return isinstance(entry, dict) and entry.get("trust_level") == "trusted"
 
     def set_trusted(self, trusted: bool) -> None:
-        projects = self._personal["projects"] = self._projects()
-        projects[self._project_key()] = {"trust_level": "trusted" if trusted else "untrusted"}
-        _write(self.personal_file, self._personal, private=True)
+        with self._changing(personal=True) as (_, data):
+            projects = data["projects"] = self._projects()
+            projects[self._project_key()] = {"trust_level": "trusted" if trusted else "untrusted"}
+
+    @contextlib.contextmanager
+    def _changing(self, *, personal: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """A file's content as it is now: another process may have changed it since it was read."""
+        path, data = self._files()[0 if personal else 1]
+        self.personal_file.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with locked(self.personal_file.with_suffix(".lock"), _LOCK_SECONDS, private=True):
+            current = _read(path)
+            data.clear()
+            data.update(current)
+            yield path, data
+            text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+            write_atomic(path, text, private=personal)
 
     def _projects(self) -> dict[str, Any]:
         projects = self._personal.get("projects", {})
@@ -208,7 +225,3 @@ def _read(path: Path) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise KernforgeError(f"{path}: the top level must be an object")
     return data
-
-
-def _write(path: Path, data: Mapping[str, Any], *, private: bool) -> None:
-    write_atomic(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n", private=private)

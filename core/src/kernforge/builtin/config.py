@@ -8,7 +8,7 @@ import attrs
 import click
 
 from kernforge.app import App
-from kernforge.output import echo, echo_json, format_option, plain, table
+from kernforge.output import echo, echo_json, emit, format_option, plain, table
 from kernforge.redaction import redact_data
 from kernforge.serial import to_data
 from kernforge.settings import Value
@@ -62,21 +62,25 @@ def get_setting(app: App, key: str, output_format: str) -> None:
 @click.argument("key")
 @click.argument("value")
 @_workspace_option
+@format_option()
 @click.pass_obj
-def set_setting(app: App, key: str, value: str, workspace: bool) -> None:
+def set_setting(app: App, key: str, value: str, workspace: bool, output_format: str) -> None:
     """Store a setting. Write a list as a,b or as JSON."""
     if workspace:
         app.workspace.writable_state()
-    echo(f"Set {key} in {app.settings.write(key, value, personal=not workspace)}")
+    file = app.settings.write(key, value, personal=not workspace)
+    emit({"key": key, "file": str(file)}, output_format, lambda _: f"Set {key} in {file}")
 
 
 @config.command("unset")
 @click.argument("key")
 @_workspace_option
+@format_option()
 @click.pass_obj
-def unset_setting(app: App, key: str, workspace: bool) -> None:
+def unset_setting(app: App, key: str, workspace: bool, output_format: str) -> None:
     """Remove a stored setting."""
-    echo(f"Removed {key} from {app.settings.write(key, None, personal=not workspace)}")
+    file = app.settings.write(key, None, personal=not workspace)
+    emit({"key": key, "file": str(file)}, output_format, lambda _: f"Removed {key} from {file}")
 
 
 @click.command()
