@@ -1,7 +1,9 @@
 import json
 
 import click
+import pytest
 
+from kernforge import dashboard
 from kernforge.dashboard import Dashboard, Figure, Table, Tally, as_html, as_text, show
 
 HOSTILE = '<img src=x onerror="alert(1)">\x1b[2J\n한글'
@@ -45,3 +47,15 @@ def test_show_writes_the_page_and_names_it(project, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert (printed["path"], printed["figures"][0]["value"]) == (path.as_posix(), 12345)
     assert path.read_text("utf-8") == as_html(BOARD)
+
+
+@pytest.mark.parametrize(
+    ("terminal", "output_format", "opens"),
+    [(True, "text", True), (True, "json", False), (False, "text", False)],
+)
+def test_a_page_opens_only_for_a_person(project, monkeypatch, terminal, output_format, opens):
+    opened = []
+    monkeypatch.setattr(dashboard, "at_terminal", lambda: terminal)
+    monkeypatch.setattr(dashboard, "open_in_browser", opened.append)
+    show(project.app(), "checks", BOARD, output_format, html=True)
+    assert opened == [project.root / ".kernforge/reports/checks-dashboard.html"] * opens

@@ -54,9 +54,9 @@ RUN = {
     "simulate.md": (),
     "verify.md": (FIX,),
 }
-# Lines that stand for the reader's own files, hold a placeholder or open a browser.
+# Lines that stand for the reader's own files or hold a placeholder.
 ILLUSTRATION = re.compile(
-    r"\[[A-Z]|-ID\.json|--open|--to CopyRequest|scan sys|--file analyze\.txt|driver/guard\.cpp"
+    r"\[[A-Z]|-ID\.json|--to CopyRequest|scan sys|--file analyze\.txt|driver/guard\.cpp"
 )
 
 each_page = pytest.mark.parametrize("file", PAGES, ids=lambda file: str(file.relative_to(ROOT)))

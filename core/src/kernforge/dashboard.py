@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -17,6 +18,7 @@ from kernforge import output
 from kernforge.files import write_atomic
 from kernforge.page import page
 from kernforge.serial import to_data
+from kernforge.terminal import at_terminal, open_in_browser
 
 if TYPE_CHECKING:
     from kernforge.app import App
@@ -81,7 +83,7 @@ class Dashboard:
     next: str = ""
 
 
-html_option = click.option("--html", is_flag=True, help="Write a page to .kernforge/reports.")
+html_option = click.option("--html", is_flag=True, help="Write a page and, at a terminal, open it.")
 
 
 def when(time: str) -> str:
@@ -90,16 +92,30 @@ def when(time: str) -> str:
 
 
 def show(app: App, name: str, dashboard: Dashboard, output_format: str, *, html: bool) -> None:
-    """What a `dashboard` command does: print it, or write `reports/NAME-dashboard.html`."""
+    """What a `dashboard` command does: print it, or write its page."""
     if not html:
         output.emit(dashboard, output_format, as_text)
         return
-    path = app.workspace.writable_state() / "reports" / f"{name}-dashboard.html"
+    path = page_path(app, name)
     write_atomic(path, as_html(dashboard))
-    if output_format == "json":
-        output.echo_json({**to_data(dashboard), "path": path})
-    else:
-        output.echo(f"Wrote {output.plain(str(path))}")
+    announce(path, dashboard, output_format)
+
+
+def page_path(app: App, name: str) -> Path:
+    return app.workspace.output_folder("reports") / f"{name}-dashboard.html"
+
+
+def announce(path: Path, shown: object, output_format: str) -> None:
+    """Name a page that was written. In JSON its `path` joins the fields of `shown`."""
+    wrote = f"Wrote {output.plain(str(path))}"
+    output.emit({**to_data(shown), "path": path}, output_format, lambda _: wrote)
+    open_for_reader(path, output_format)
+
+
+def open_for_reader(path: Path, output_format: str) -> None:
+    """Open a page in the browser, unless a script asked for it."""
+    if output_format == "text" and at_terminal():
+        open_in_browser(path)
 
 
 def commands(group: click.Group, name: str) -> Callable[[Callable[[App], Dashboard]], None]:
@@ -167,7 +183,7 @@ def _words(cell: Cell) -> str:
 
 
 def _line(cell: Cell) -> str:
-    return output.shorten(" ".join(_words(cell).split()), _LONGEST_CELL)
+    return output.shorten(output.one_line(_words(cell)), _LONGEST_CELL)
 
 
 def _bold(cell: Cell) -> str:

@@ -10,7 +10,7 @@ import click
 
 from kernforge import output
 from kernforge.app import App
-from kernforge.terminal import open_in_browser
+from kernforge.dashboard import open_for_reader
 from kernforge_analysis.requests import MODES, AnalyzeRequest
 
 if TYPE_CHECKING:
@@ -93,18 +93,16 @@ def analyze_performance(app: App, /, focus: tuple[str, ...], **options: Any) -> 
 
 
 @click.command("analyze-dashboard")
-@click.option("--open", "launch", is_flag=True, help="Open it in the browser.")
 @output.format_option()
 @click.pass_obj
-def analyze_dashboard(app: App, launch: bool, output_format: str) -> None:
-    """Write the last analysis as one offline HTML page."""
+def analyze_dashboard(app: App, output_format: str) -> None:
+    """Write the last analysis as one offline page and, at a terminal, open it."""
     from kernforge_analysis.saved import refresh
 
     result = refresh(app)
     path = result.artifacts["dashboard"]
     output.emit(result, output_format, lambda _: _refresh_text(result, path))
-    if launch:
-        open_in_browser(Path(path))
+    open_for_reader(Path(path), output_format)
 
 
 @click.command("docs-refresh")

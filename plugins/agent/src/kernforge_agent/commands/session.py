@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from kernforge.dashboard import as_text, table_text
+from kernforge.dashboard import announce, as_text, html_option, table_text
 from kernforge.errors import KernforgeError
 from kernforge.output import echo_json, emit, format_option, plain
-from kernforge.serial import to_data
-from kernforge.terminal import open_in_browser
 from kernforge_agent.commands.jobs import jobs
 from kernforge_agent.commands.overview import status
 from kernforge_agent.commands.passing import pass_bench, pass_session
@@ -80,7 +77,7 @@ def tasks(bench: Workbench, output_format: str) -> None:
 
 
 @session.command()
-@click.option("--html", is_flag=True, help="Write a page, and open it if there is a desktop.")
+@html_option
 @format_option()
 @pass_session
 def dashboard(bench: Workbench, html: bool, output_format: str) -> None:
@@ -91,10 +88,7 @@ def dashboard(bench: Workbench, html: bool, output_format: str) -> None:
     if not html:
         emit(built, output_format, as_text)
         return
-    path = board.write_page(bench.app, bench.session, built)
-    emit({**to_data(built), "path": path}, output_format, lambda _: f"Wrote {plain(path)}")
-    if bench.prompting and sys.stdout.isatty():
-        open_in_browser(Path(path))
+    announce(Path(board.write_page(bench.app, bench.session, built)), built, output_format)
 
 
 @session.group(invoke_without_command=True)

@@ -109,7 +109,7 @@ def claims(found: dict[str, Document]) -> list[Claim]:
 
 
 def next_commands(a: Analysis) -> list[str]:
-    commands = ["kernforge analyze-dashboard --open"]
+    commands = ["kernforge analyze-dashboard"]
     scope = f" --path {argument(a.path, 'DIR')}" if a.path else ""
     if a.mode == "impact":
         return [*commands, "kernforge verify"]

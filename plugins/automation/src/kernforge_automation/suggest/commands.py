@@ -8,7 +8,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from kernforge.app import App
-from kernforge.dashboard import html_option
+from kernforge.dashboard import announce, html_option
 from kernforge.output import echo, emit, format_option, plain
 from kernforge_automation.settings import Mode, SuggestSettings
 
@@ -99,7 +99,6 @@ def set_mode(app: App, mode: str | None, output_format: str) -> None:
 @click.pass_obj
 def dashboard(app: App, html: bool, output_format: str) -> None:
     """Show the signals beside the suggestions that they lead to."""
-    from kernforge.serial import to_data
     from kernforge_automation.suggest import board, views
     from kernforge_automation.suggest.model import ListRequest
 
@@ -107,5 +106,4 @@ def dashboard(app: App, html: bool, output_format: str) -> None:
     if not html:
         emit(found, output_format, views.dashboard_text)
         return
-    path = views.write_page(app, found)
-    emit({**to_data(found), "path": path}, output_format, lambda _: f"Wrote {plain(str(path))}")
+    announce(views.write_page(app, found), found, output_format)

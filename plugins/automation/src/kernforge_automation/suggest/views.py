@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from kernforge.app import App
-from kernforge.dashboard import Table, table_text
+from kernforge.dashboard import Table, page_path, table_text
 from kernforge.files import write_atomic
 from kernforge.output import badge, plain
 from kernforge.page import page
@@ -55,7 +55,7 @@ def answer_text(answer: Answer) -> str:
 
 
 def write_page(app: App, board: Board) -> Path:
-    path = app.workspace.writable_state() / "reports" / "suggest-dashboard.html"
+    path = page_path(app, "suggest")
     figures = "".join(
         f'<p class="panel"><strong>{each.count:,}</strong>{each.name}</p>' for each in board.signals
     )
