@@ -16,7 +16,7 @@ from kernforge.serial import read_toml
 
 DATA = Path(__file__).parent / "data"
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.BitAnd: "&"}
-Effects = Mapping[str, Sequence[inspect.Signature]]
+Signatures = Mapping[str, Sequence[inspect.Signature]]
 _ARGUMENT = re.compile(r"arg([1-9]\d?)")
 
 
@@ -62,7 +62,7 @@ class Role(NamedTuple):
 
 
 class Models:
-    def __init__(self, extra_files: Sequence[Path] = (), effects: Effects | None = None):
+    def __init__(self, extra_files: Sequence[Path] = (), effects: Signatures | None = None):
         """With `effects`, one that its handlers could not take is an error."""
         requests = tomllib.loads((DATA / "requests.toml").read_text("utf-8"))
         self.fields: dict[str, str] = _spread(requests["fields"])
@@ -127,12 +127,12 @@ class Models:
         return effects
 
 
-def effects_of(checkers: Sequence[type]) -> Effects:
+def effects_of(checkers: Sequence[type]) -> Signatures:
     """The methods of the engine and of these checkers that handle each effect."""
-    from kernforge_scan.engine.routines import Routines
+    from kernforge_scan.engine.effects import Effects
 
     effects: dict[str, list[inspect.Signature]] = {}
-    for owner in (Routines, *checkers):
+    for owner in (Effects, *checkers):
         for name, method in inspect.getmembers(owner, inspect.isfunction):
             if name.startswith("effect_"):
                 effects.setdefault(name.removeprefix("effect_"), []).append(
@@ -141,7 +141,7 @@ def effects_of(checkers: Sequence[type]) -> Effects:
     return effects
 
 
-def _problem(effect: Effect, effects: Effects) -> str:
+def _problem(effect: Effect, effects: Signatures) -> str:
     """Why an effect cannot be applied as written, or nothing."""
     if effect.name not in effects:
         return f"there is no effect {effect.name!r} (there are: {', '.join(sorted(effects))})"

@@ -6,7 +6,7 @@ from typing import Any
 
 from kernforge_scan.checker import Checker, Operand
 from kernforge_scan.engine import memory, reasoning
-from kernforge_scan.engine.evaluator import is_user_pointer
+from kernforge_scan.engine.accessor import is_user_pointer
 from kernforge_scan.engine.routines import value_of
 from kernforge_scan.engine.terms import NAMED, Term, Value, flags_of
 from kernforge_source import ir

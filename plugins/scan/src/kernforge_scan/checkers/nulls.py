@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from kernforge.records import Confidence
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
-from kernforge_scan.engine.evaluator import MAYBE_NULL
+from kernforge_scan.engine.accessor import MAYBE_NULL
 from kernforge_scan.engine.machine import PathEnds
 from kernforge_scan.engine.state import Event
 from kernforge_scan.engine.summaries import Summary

@@ -7,7 +7,7 @@ from typing import Any
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
 from kernforge_scan.engine import reasoning
-from kernforge_scan.engine.evaluator import is_user_pointer
+from kernforge_scan.engine.accessor import is_user_pointer
 from kernforge_scan.engine.routines import value_of
 from kernforge_scan.engine.terms import FREE, PRESUMED, Term, Value, symbols_in
 from kernforge_source.types import INEXACT

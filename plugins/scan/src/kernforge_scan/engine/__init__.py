@@ -11,6 +11,7 @@ callee's `Summary` says what it may change. Kernel routines are models (`data/ro
 
 Intervals decide most branches. z3 sees only candidates, to refute them or give their values.
 
-The `Explorer` is built in layers: `Machine` (symbols, events), `Evaluator` (expressions, loads,
-stores), `Routines` (models), `Caller` (calls) and `Explorer` (blocks, loops, exceptions).
+The `Explorer` is built in layers: `Machine` (symbols, events), `Accessor` (memory), `Evaluator`
+(expressions), `Routines` and `Effects` (models), `Caller` (calls), `Flow` (branches, loops) and
+`Explorer` (blocks, exceptions).
 """

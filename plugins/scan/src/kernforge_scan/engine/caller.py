@@ -1,4 +1,4 @@
-"""The explorer's fourth layer: decides how to treat each call, and treats those not followed."""
+"""The explorer's layer that decides how to treat each call, and treats those not followed."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 from kernforge_scan.checker import Operand
 from kernforge_scan.engine import memory
-from kernforge_scan.engine.evaluator import Route
+from kernforge_scan.engine.accessor import Route
+from kernforge_scan.engine.effects import Effects
 from kernforge_scan.engine.machine import Library, PathEnds, Root
 from kernforge_scan.engine.memory import EMPTY, END, Span
 from kernforge_scan.engine.reasoning import is_vetted
-from kernforge_scan.engine.routines import Routines, literal
+from kernforge_scan.engine.routines import literal
 from kernforge_scan.engine.state import State
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import UNINITIALIZED, UNTRUSTED, Term, Value, flags_of
@@ -32,7 +33,7 @@ _ABOUT_THE_CALLER = frozenset(("mode", "process", "repeats"))
 _PRINTING = Model((Effect("prints", (), {}),), frozenset())
 
 
-class Caller(Routines):
+class Caller(Effects):
     def __init__(self, library: Library, root: Root, presumed: frozenset[Route]) -> None:
         super().__init__(library, root, presumed)
         size = sum(len(block.instructions) + 1 for block in self.function.blocks)
