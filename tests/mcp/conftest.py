@@ -1,11 +1,15 @@
 import asyncio
 import os
+import types
 
 import pytest
 from mcp import Client, StdioServerParameters
 
+from kernforge_mcp.requests import Access
+from kernforge_mcp.server import make_server
+
 SAMPLE_PLUGIN = """
-import sys, time
+import subprocess, sys, time
 from pathlib import Path
 from attrs import frozen
 from kernforge import KernforgeError, hookimpl
@@ -25,8 +29,11 @@ def act(app, request):
         raise KernforgeError("no such thing")
     if request.how == "print":
         print("stray output", flush=True)
+        subprocess.run([sys.executable, "-S", "-c", "import sys; print(sys.stdin.read(), 1)"])
     if request.how == "large":
         return {"total": 50000, "rows": [{"n": n} for n in range(50000)]}
+    if request.how == "huge":
+        return "x" * 2_000_000
     if request.how == "surrogate":
         return {"name": "a\\udc80b"}
     if request.how in ("slow", "endless"):
@@ -52,8 +59,9 @@ def kernforge_policies(event):
 
 
 @pytest.fixture
-def sample_plugin(tmp_path, monkeypatch):
+def installed_sample(project, tmp_path, monkeypatch):
     """A third party's plugin, installed for child processes."""
+    project.plugins = ["mcp", "sample"]
     info = tmp_path / "site" / "sample-1.dist-info"
     info.mkdir(parents=True)
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: sample\nVersion: 1\n")
@@ -72,6 +80,31 @@ def talk(project):
 
         async def connected():
             async with Client(server, read_timeout_seconds=300, **client_options) as client:
+                return await conversation(client)
+
+        return asyncio.run(connected())
+
+    return run
+
+
+@pytest.fixture
+def sample(project):
+    """The same plugin, in this process."""
+    module = types.ModuleType("sample_plugin")
+    exec(SAMPLE_PLUGIN, vars(module))
+    project.register("sample", module)
+    project.plugins = ["mcp"]
+    return project
+
+
+@pytest.fixture
+def talk_inside(project):
+    """As `talk`, with the server in this process, for what does not depend on pipes."""
+
+    def run(conversation, *allow, **client_options):
+        async def connected():
+            server = make_server(project.app(), Access(allow=allow))
+            async with Client(server, **client_options) as client:
                 return await conversation(client)
 
         return asyncio.run(connected())

@@ -5,17 +5,17 @@ from hypothesis import strategies as st
 
 from kernforge_mcp.bounds import bounded, compact
 
-scalars = (
-    st.none() | st.integers(-(10**9), 10**9) | st.text(max_size=30).map(lambda text: text * 40)
+texts = st.builds(str.__mul__, st.text('a"\n\0한', max_size=3), st.integers(0, 600))
+keys = st.sampled_from(["a", "bb", "c" * 8, "d" * 30])
+scalars = st.none() | st.integers(-(10**9), 10**9) | texts
+rows = st.builds(
+    list.__mul__, st.lists(st.dictionaries(keys, scalars), max_size=2), st.integers(1, 9)
 )
-keys = st.text("abc", min_size=1, max_size=8)
-documents = st.recursive(
-    scalars, lambda inner: st.lists(inner, max_size=8) | st.dictionaries(keys, inner, max_size=8)
-)
+values = scalars | rows | st.dictionaries(keys, scalars | rows)
 
 
-@settings(max_examples=60)
-@given(st.dictionaries(keys, documents), st.integers(1000, 3000))
+@settings(max_examples=40)
+@given(st.dictionaries(keys, values), st.integers(1000, 3000))
 def test_any_result_fits_and_a_cut_is_never_silent(result, limit):
     shortened, text = bounded(result, limit)
     assert len(text) <= limit

@@ -1,4 +1,6 @@
 import asyncio
+import codecs
+import io
 import json
 import shutil
 import subprocess
@@ -10,17 +12,13 @@ import jsonschema
 import pytest
 from mcp import MCPError
 
+from kernforge_mcp import pipes
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "sensorhub"
 ORIGINAL_NAMES = """status artifact_index guide analyze_project latest_analysis read_analysis_doc
 analysis_context find_root_cause evidence_search memory_search verify verification_history review
 source_scan source_candidate_list source_candidate_show fuzz fuzz_targets fuzz_workflow fuzz_func
-fuzz_func_preview fuzz_func_status fuzz_artifacts fuzz_campaign_status fuzz_campaign_run"""
-
-
-@pytest.fixture
-def sample(project, sample_plugin):
-    project.plugins = ["mcp", "sample"]
-    return project
+look fuzz_func_preview fuzz_func_status fuzz_artifacts fuzz_campaign_status fuzz_campaign_run"""
 
 
 def error_of(result):
@@ -28,23 +26,23 @@ def error_of(result):
     return json.loads(result.content[0].text)["error"]
 
 
-def test_every_plugins_tools_have_valid_schemas_and_the_known_names(talk):
+def test_every_plugins_tools_have_valid_schemas_and_the_known_names(talk_inside):
     async def conversation(client):
         return (await client.list_tools()).tools
 
-    tools = {tool.name: tool for tool in talk(conversation)}
+    tools = {tool.name: tool for tool in talk_inside(conversation)}
     assert {f"kernforge_{name}" for name in ORIGINAL_NAMES.split()} <= tools.keys()
+    assert {"kernforge", "tool_search"} <= tools.keys()
     assert not {"kernforge_fuzz_func_build", "kernforge_checkpoint_rollback"} & tools.keys()
     for tool in tools.values():
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         assert tool.annotations.read_only_hint
     schema = tools["kernforge_find_root_cause"].input_schema
     assert schema["required"] == ["problem"]
-    assert schema["properties"]["limit"] == {"type": "integer", "default": 5}
+    assert {"type": "integer", "default": 5}.items() <= schema["properties"]["limit"].items()
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_a_client_scans_a_driver_and_reads_the_results(project, talk, mode):
+def test_a_client_scans_a_driver_and_reads_the_results(project, talk):
     shutil.copytree(EXAMPLE, project.root, dirs_exist_ok=True)
     project.plugins = ["mcp", "scan", "fuzz"]
 
@@ -73,10 +71,10 @@ def test_a_client_scans_a_driver_and_reads_the_results(project, talk, mode):
         with pytest.raises(MCPError, match="no fuzz run"):
             await client.read_resource("kernforge://fuzz/function-runs/nope")
 
-    talk(conversation, mode=mode)
+    talk(conversation)
 
 
-def test_no_failure_ends_the_server(sample, talk):
+def test_no_failure_ends_the_server(installed_sample, talk):
     async def conversation(client):
         async def message(name, **arguments):
             return error_of(await client.call_tool(name, arguments))["message"]
@@ -92,10 +90,10 @@ def test_no_failure_ends_the_server(sample, talk):
         fine = await client.call_tool("kernforge_act", {"how": "print", "files": ["한글.c"]})
         assert fine.structured_content == {"result": ["한글.c"]}
 
-    talk(conversation)
+    talk(conversation, mode="legacy")
 
 
-def test_paths_stay_inside_the_workspace(sample, talk, tmp_path):
+def test_paths_stay_inside_the_workspace(sample, talk_inside, tmp_path):
     names = ["../x", "..\\x", "a/../../x", str(tmp_path)]
     if sys.platform != "win32":
         (sample.root / "link").symlink_to(tmp_path)
@@ -108,33 +106,33 @@ def test_paths_stay_inside_the_workspace(sample, talk, tmp_path):
         within = await client.call_tool("kernforge_act", {"files": [str(sample.root / "a.c")]})
         assert not within.is_error
 
-    talk(conversation)
+    talk_inside(conversation)
 
 
-def test_a_tool_writes_only_when_allowed_and_no_policy_objects(sample, talk):
+def test_a_tool_writes_only_when_allowed_and_no_policy_objects(sample, talk_inside):
     async def conversation(client):
         return [await client.call_tool("kernforge_touch", {"how": n}) for n in ("made", "secret")]
 
-    assert [error_of(each)["type"] for each in talk(conversation)] == ["Refused"] * 2
+    assert [error_of(each)["type"] for each in talk_inside(conversation)] == ["Refused"] * 2
     assert not (sample.root / "made").exists()
-    _, denied = talk(conversation, "--allow", "tou*")
+    _, denied = talk_inside(conversation, "tou*")
     assert (sample.root / "made").exists()
     assert error_of(denied)["message"] == "no-secret: not that"
     assert not (sample.root / "secret").exists()
 
 
-def test_a_large_result_is_cut_and_says_so(sample, talk):
+def test_a_large_result_is_cut_and_says_so(sample, talk_inside):
     async def conversation(client):
         return await client.call_tool("kernforge_act", {"how": "large", "max_chars": 2000})
 
-    result = talk(conversation)
+    result = talk_inside(conversation)
     rows = result.structured_content["rows"]
     assert len(result.content[0].text) <= 2000
     assert result.structured_content["total"] == 50000
     assert result.structured_content["omitted"]["cuts"] == [f"rows: {len(rows)} of 50000 items"]
 
 
-def test_progress_rises_and_a_cancelled_call_frees_the_server(sample, talk):
+def test_progress_rises_and_a_cancelled_call_frees_the_server(installed_sample, talk):
     async def conversation(client):
         seen, started = [], asyncio.Event()
 
@@ -158,19 +156,35 @@ def test_progress_rises_and_a_cancelled_call_frees_the_server(sample, talk):
     assert seen == sorted(set(seen))
 
 
-def test_a_line_of_rubbish_is_survived_and_the_server_ends_with_its_input(project):
+def test_a_script_gets_every_reply_whatever_else_it_pipes_in(project):
     project.plugins = ["mcp"]
     hello = {"protocolVersion": "2024-11-05", "capabilities": {}}
     hello["clientInfo"] = {"name": "test", "version": "1"}
-    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(project.command("mcp", "serve"), **pipes) as server:
-        server.stdin.write(b"\xff{rubbish\r\n" + json.dumps(request).encode() + b"\r\n")
-        server.stdin.flush()
-        answer = next(each for each in map(json.loads, server.stdout) if each.get("id") == 1)
-        server.stdin.close()
-        assert server.wait(120) == 0
-    assert answer["result"]["protocolVersion"] == "2024-11-05"
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "kernforge_status"}},
+    ]
+    lines = [json.dumps({"jsonrpc": "2.0"} | each).encode() for each in messages]
+    lines[0] = codecs.BOM_UTF8 + lines[0]  # as Windows PowerShell pipes it
+    piped = b"\r\n".join([b"x" * (32 << 20), b"\xff{rubbish", *lines])
+    done = subprocess.run(project.command("mcp", "serve"), input=piped, capture_output=True)
+    replies = [json.loads(line) for line in done.stdout.splitlines()]
+    results = {each["id"]: each["result"] for each in replies if "result" in each}
+    assert done.returncode == 0
+    assert "at most 32 MiB" in replies[0]["error"]["message"]
+    assert results[1]["protocolVersion"] == "2024-11-05"
+    assert not results[2]["isError"]
+
+
+def test_a_call_that_outlasts_the_input_does_not_keep_the_server(monkeypatch):
+    monkeypatch.setattr(pipes, "LAST_REPLY_SECONDS", 0.05)
+
+    async def lines():
+        request = io.BytesIO(b'{"id": 1, "method": "tools/call"}\n')
+        return [line async for line in pipes.Pipes(request, io.BytesIO())]
+
+    assert len(asyncio.run(lines())) == 1
 
 
 def test_each_hosts_snippet_starts_the_same_working_server(project, talk):
@@ -199,13 +213,13 @@ def test_a_mistyped_option_is_named(project, options, cause):
     assert cause in outcome.err
 
 
-def test_a_client_cannot_record_a_push_that_never_happened(project, talk):
+def test_a_client_cannot_record_a_push_that_never_happened(project, talk_inside):
     project.plugins = ["mcp", "policy"]
 
     async def conversation(client):
         calls = ({"event": "PreGitPush", "enforce": each} for each in (False, True))
         return [await client.call_tool("kernforge_hooks_check", each) for each in calls]
 
-    asked, enforced = talk(conversation)
+    asked, enforced = talk_inside(conversation)
     assert asked.structured_content["verdict"] == "allow"
     assert error_of(enforced)["type"] == "Refused"

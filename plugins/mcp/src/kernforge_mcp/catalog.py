@@ -16,11 +16,16 @@ from kernforge.contracts import Event, Tool, strictest
 from kernforge.schema import json_schema
 from kernforge.serial import to_data
 from kernforge.workspace import Workspace
+from kernforge_mcp.arguments import understood
 from kernforge_mcp.bounds import DEFAULT_CHARS, MAX_CHARS, MIN_CHARS, Encoded, bounded
+from kernforge_mcp.directory import Directory
 from kernforge_mcp.requests import Access
 
 PACK_SETTING = "corpus.pack"
 _BOUND = "max_chars"
+_LIMITED = " Here it may not run code or change anything but its own reports."
+
+Level = Literal["read", "limited", "write"]
 
 
 class Refused(KernforgeError):
@@ -32,7 +37,7 @@ class Summary:
     """A `limited` tool takes only those requests that change nothing."""
 
     name: str
-    access: Literal["read", "limited", "write"]
+    access: Level
     description: str
 
 
@@ -57,11 +62,6 @@ def _matches(tool: Tool, pattern: str) -> bool:
     return fnmatchcase(tool.name, pattern) or fnmatchcase(served_name(tool), pattern)
 
 
-def _whole(value: object) -> object:
-    """JSON Schema counts 5.0 as an integer, and some clients send every number that way."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
 class Catalog:
     def __init__(self, app: App, access: Access) -> None:
         default_pack = [f"{PACK_SETTING}={pack}" for pack in access.packs[:1]]
@@ -70,37 +70,43 @@ class Catalog:
         self._allow = access.allow
         self._roots = [app.workspace.root, *access.packs, *self._configured_pack()]
         self._tools = {served_name(tool): tool for tool in app.tools().values()}
+        offered = {name: tool for name, tool in self._tools.items() if self._access(tool)}
+        self._tools |= {served_name(tool): tool for tool in Directory(offered).tools()}
+        self._schemas: dict[str, dict[str, Any]] = {}
 
     def summaries(self) -> list[Summary]:
-        listed = []
-        for name, tool in sorted(self._tools.items()):
-            if tool.read_only:
-                listed.append(Summary(name, "read", tool.description))
-            elif self._may_write(tool):
-                listed.append(Summary(name, "write", tool.description))
-            elif tool.read_only_if:
-                note = " Here it may not run code or change anything but its own reports."
-                listed.append(Summary(name, "limited", tool.description + note))
-        return listed
+        return [
+            Summary(name, access, tool.description + (_LIMITED if access == "limited" else ""))
+            for name, tool in sorted(self._tools.items())
+            if (access := self._access(tool))
+        ]
 
     def schema(self, name: str) -> dict[str, Any]:
-        schema = json_schema(self._tools[name].request)
-        schema["properties"].setdefault(_BOUND, {"type": "integer"})
-        return schema
+        if name not in self._schemas:
+            schema = self._schemas[name] = json_schema(self._tools[name].request)
+            schema["properties"].setdefault(_BOUND, {"type": "integer"})
+        return self._schemas[name]
 
     def call(self, app: App, name: str, arguments: Mapping[str, Any]) -> Encoded:
         """`app` is `self.app` with the call's own progress reporting."""
         tool = self._tools.get(name)
         if tool is None:
-            raise KernforgeError(f"there is no tool {name!r:.100}")
-        # Many clients send null for an argument that they mean to leave out.
-        given = {key: _whole(value) for key, value in arguments.items() if value is not None}
+            raise KernforgeError(f"there is no tool {name!r:.100}: tool_search lists them")
+        given, ignored = understood(tool.name, arguments, self.schema(name)["properties"])
         limit = self._take_limit(tool, given)
         request = self._request(tool, given)
         if not tool.only_reads(request):
             self._permit(tool, given)
         result = to_data(tool.run(app, request))
-        return bounded(result if isinstance(result, dict) else {"result": result}, limit)
+        fields = result if isinstance(result, dict) else {"result": result}
+        return bounded({"ignored_arguments": ignored} | fields if ignored else fields, limit)
+
+    def _access(self, tool: Tool) -> Level | None:
+        if tool.read_only:
+            return "read"
+        if self._may_write(tool):
+            return "write"
+        return "limited" if tool.read_only_if else None
 
     def _request(self, tool: Tool, arguments: Mapping[str, Any]) -> Any:
         try:

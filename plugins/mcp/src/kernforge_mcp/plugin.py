@@ -1,10 +1,9 @@
-"""The `mcp` commands, and the tools that describe the workspace and the other tools."""
+"""The `mcp` commands, and the tools that describe the workspace."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from textwrap import shorten
 from typing import Any
 
 import click
@@ -12,7 +11,7 @@ import click
 from kernforge import hookimpl
 from kernforge.app import App
 from kernforge.contracts import Tool, deferred
-from kernforge.output import echo, emit, format_option, plain, table
+from kernforge.output import echo, emit, format_option, one_line, shorten, table
 from kernforge_mcp import requests
 
 HOSTS = ("claude", "codex", "gemini", "vscode")
@@ -92,10 +91,7 @@ def served(app: App, /, output_format: str, **access: Any) -> None:
     from kernforge_mcp.catalog import Catalog
 
     listed = Catalog(app, _access(app, **access)).summaries()
-    rows = [
-        (each.name, each.access, shorten(plain(each.description), 54, placeholder="..."))
-        for each in listed
-    ]
+    rows = [(each.name, each.access, shorten(one_line(each.description), 54)) for each in listed]
     emit({"tools": listed}, output_format, lambda _: table(("Tool", "Access", "Does"), rows))
 
 
@@ -119,13 +115,6 @@ def kernforge_tools() -> list[Tool]:
             "The newest report files that Kernforge wrote in this workspace, by feature.",
             requests.IndexRequest,
             deferred("kernforge_mcp.overview", "artifact_index"),
-            read_only=True,
-        ),
-        Tool(
-            "guide",
-            "Which of Kernforge's tools fit a task, best first, with their arguments.",
-            requests.GuideRequest,
-            deferred("kernforge_mcp.overview", "guide"),
             read_only=True,
         ),
     ]

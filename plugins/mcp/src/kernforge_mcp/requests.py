@@ -25,9 +25,3 @@ class StatusRequest:
 @frozen
 class IndexRequest:
     max_recent: int = argument(5, "The most files to list for each feature.")
-
-
-@frozen
-class GuideRequest:
-    request: str = argument(help="The task, in a few English words.")
-    limit: int = 5

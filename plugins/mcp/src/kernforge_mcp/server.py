@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import gc
 import sys
 import traceback
@@ -19,6 +18,7 @@ from kernforge.app import App
 from kernforge.redaction import redact
 from kernforge_mcp.bounds import Encoded, compact
 from kernforge_mcp.catalog import Catalog, Refused, Summary
+from kernforge_mcp.pipes import standard_pipes
 from kernforge_mcp.requests import Access
 from kernforge_mcp.resources import RESOURCES, SCHEME
 from kernforge_mcp.worker import Worker
@@ -36,6 +36,14 @@ _YOUNG_OBJECTS = 20_000  # more than a large result has, so that it is freed bef
 
 
 def serve(app: App, access: Access) -> None:
+    server = make_server(app, access)
+    gc.set_threshold(_YOUNG_OBJECTS)
+    if sys.stdin.isatty():
+        log.warning("waiting for an MCP client on standard input: see `kernforge mcp config`")
+    asyncio.run(_over_stdio(server))
+
+
+def make_server(app: App, access: Access) -> Server[Any]:
     handlers = _Handlers(Catalog(app, access))
     server = Server(
         "kernforge",
@@ -48,15 +56,13 @@ def serve(app: App, access: Access) -> None:
     )
     server.add_request_handler("tools/call", types.CallToolRequestParams, handlers.call_tool)
     server.middleware.clear()  # the SDK's tracing, which nothing here exports
-    gc.set_threshold(_YOUNG_OBJECTS)
-    if sys.stdin.isatty():
-        log.warning("waiting for an MCP client on standard input: see `kernforge mcp config`")
-    asyncio.run(_over_stdio(server))
+    return server
 
 
 async def _over_stdio(server: Server[Any]) -> None:
-    async with stdio_server() as (incoming, outgoing):
-        with contextlib.redirect_stdout(sys.stderr):
+    with standard_pipes() as pipes:
+        file: Any = pipes  # it has all that the SDK uses of one
+        async with stdio_server(file, file) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
 
