@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from kernforge.testing import require_program
 from kernforge.testing.git import Repository
-from kernforge_guard.shell import judge
+from kernforge_guard.shell import judge, runs
 from kernforge_guard.shell.rulebook import built_in
 
 # Some projects commit their Binaries folders, so only git can say that these are disposable.
@@ -184,6 +184,14 @@ def test_the_powershell_grammar_and_our_reader_agree(verdict, wrapper):
     assert [text for it, text in cases if verdict(wrapper.format(text), "powershell") != it] == []
 
 
+@pytest.mark.parametrize("wrapper", ["{}", "foreach ($i in 1) {{\n{}\n}}"])
+def test_a_command_is_found_wherever_powershells_parser_finds_it(home, wrapper):
+    lines = Path(__file__).with_name("powershell_forms.txt").read_text("utf-8").splitlines()
+    forms = [line.replace("␤", "\n").replace("␍", "\r") for line in lines if line[:2] != "##"]
+    texts = map(wrapper.format, forms)
+    assert [it for it in texts if not runs("probe one two", it, "powershell", home, home)] == []
+
+
 @given(st.sampled_from(LABELLED))
 def test_any_command_is_only_text_in_a_message(verdict, case):
     assert verdict(f"git commit -m {shlex.quote('Explain ' + case[2])}") == "allow"
@@ -226,6 +234,11 @@ def test_a_large_here_document_is_within_the_limits(verdict):
     assert (
         verdict("cat > a.c <<'EOF'\n" + "int x = f(a, b); /* $y */\n" * 20_000 + "EOF") == "allow"
     )
+
+
+def test_a_large_here_string_is_within_the_limits(verdict):
+    text = '@"\n' + 'puts("text");\n' * 20_000 + '"@ | Set-Content a.c'
+    assert verdict(text, "powershell") == "allow"
 
 
 def test_a_verdict_never_reads_the_clock(verdict, monkeypatch):

@@ -26,6 +26,10 @@ def read(text: str, shell: str) -> Script:
         from kernforge_guard.shell.readers.cmd import CmdReader
 
         return CmdReader(text).script()
+    if shell == "powershell":
+        from kernforge_guard.shell.readers.powershell import normalised
+
+        text = normalised(text)
     if len(text) <= _MAX_GRAMMAR_CHARACTERS and re.search(_STRUCTURE, text):
         from kernforge_guard.shell.readers import grammars
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 
 from tree_sitter import Language, Node, Parser
 
@@ -30,6 +31,9 @@ def read(text: str, shell: str) -> Script | None:
     """None where the grammar errs."""
     # The grammar hangs the rest of a here-document's line below it, out of its pipeline.
     if shell == "bash" and "<<" in text:
+        return None
+    # PowerShell's takes a `#` inside a word for a comment, and an escaped `;` for a real one.
+    if shell == "powershell" and re.search(r"\S#|`\S", text):
         return None
     root = _parser(shell).parse(text.encode("utf-8", "replace")).root_node
     if root.has_error:

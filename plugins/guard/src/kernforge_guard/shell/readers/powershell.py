@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 
 from kernforge_guard.shell.readers.cmd import CmdReader
 from kernforge_guard.shell.readers.scanner import Scanner
@@ -28,19 +29,27 @@ from kernforge_guard.shell.syntax import (
 )
 
 # PowerShell takes typographic quotes and dashes for the plain ones.
-_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2015\u00a0", "''\"\"--- ")
-_VARIABLE = r"\$(?:\{([^}]*)\}|((?:\w+:(?=\w))?\w+|[?$^]))"
+_PLAIN = str.maketrans(
+    "\u2018\u2019\u201a\u201b\u201c\u201d\u201e\u2013\u2014\u2015\u00a0\r", "''''\"\"\"--- \n"
+)
+_VARIABLE = r"\$(?:\{((?:[^}`]|`.)*+)\}|((?:\w+:(?=\w))?\w+|[?$^]))"
 _TYPE = r"\[([A-Za-z][\w.+]*)(?:\[[\w., ]*\])?\]"
 _KEYWORD = (
     r"(?i)(?:if|elseif|else|while|do|until|for|try|catch|finally|trap|switch|begin|process|end"
-    r"|param|return|throw)(?![\w.\\-])"
+    r"|param|return|throw|exit)(?![\w.\\-])|(?:class|enum|data)(?: [\w.,: ]*)?(?=\s*\{)"
 )
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+# Not `e, which Windows PowerShell reads as the letter.
+_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+_HERE_STRING_END = '\n"@'
+
+
+def normalised(text: str) -> str:
+    """With plain quotes and dashes, and one kind of line end."""
+    return text.replace("\r\n", "\n").translate(_PLAIN)
 
 
 class PowerShellReader(Scanner):
-    def __init__(self, text: str, depth: int = 0) -> None:
-        super().__init__(text.translate(_PLAIN), depth)
+    """Of text that is `normalised`."""
 
     def script(self, closer: str = "") -> Script:
         statements: Script = []
@@ -54,8 +63,8 @@ class PowerShellReader(Scanner):
 
     def _space(self, lines: bool = False) -> bool:
         """Step over blanks and comments, and say whether any text is left."""
-        blank = r"\s+" if lines else r"[ \t]+|\r(?=\n)"
-        self.take(rf"(?:{blank}|`\r?\n|<#(?s:.*?)(?:#>|\Z)|#[^\r\n]*)*")
+        blank = r"\s+" if lines else r"[^\S\n]+"
+        self.take(rf"(?:{blank}|`\n|<#(?s:.*?)(?:#>|\Z)|#.*)*")
         return bool(self.next)
 
     def _statement(self) -> Statement:
@@ -80,7 +89,7 @@ class PowerShellReader(Scanner):
         return piped(stages)
 
     def _stage(self) -> Statement:
-        if self.take(r"&[ \t]*|\.(?:[ \t]+|(?=[($'\"]))"):
+        if self.take(r"&[ \t]*|\.(?:[ \t]+|(?=[({$'\"]))"):
             return Group(self.script("}")) if self.skip("{") else self._command()
         if self.skip("{"):
             return Group(self.script("}"))
@@ -97,14 +106,28 @@ class PowerShellReader(Scanner):
         while self._space():
             if redirect := self._redirect():
                 command.redirects.append(redirect)
-            elif match := self.take(r"--%([^\n|]*)"):
-                command.words += _verbatim(match[1])
+            elif self.take(r"--%(?!\S)"):
+                command.words += self._verbatim()
             elif word := self._arguments():
                 command.words.append(word)
             else:
                 break
         command.unchecked = self.next in (";", "\n")
         return command
+
+    def _verbatim(self) -> list[Word]:
+        """After `--%`, only cmd's `%NAME%` is expanded.
+
+        Windows PowerShell hands `&&` to the program and later ones do not, so both are judged.
+        """
+        start = self.at
+        self.take(r'(?:"[^"\n]*"?|[^\n|&"]|&(?!&))*+')
+        rest = self.sees(r"[^\n|]*")
+        words = CmdReader(self.text[start : rest.end() if rest else self.at]).words()
+        return [
+            [Variable(f"env:{part.name}") if isinstance(part, Variable) else part for part in word]
+            for word in words
+        ]
 
     def _redirect(self) -> Redirect | None:
         if self.take(r"[\d*]>&\d"):
@@ -115,23 +138,24 @@ class PowerShellReader(Scanner):
     def _arguments(self) -> Word:
         """One argument, or an array of them."""
         words = [self._argument()]
-        while words[-1] and self.take(r"[ \t]*,\s*"):
+        while words[-1] and self.take(r"[ \t]*,") and self._space(lines=True):
             words.append(self._argument())
         return words[0] if len(words) == 1 else [Items(words)]
 
     def _argument(self) -> Word:
         if self.sees(r"[({]|@[({'\"\w]"):
             return self._operand()
-        parts: Word = self._operand(indexes=self.next == "$") if self.next in "$'\"" else []
+        if self.next in ("'", '"'):  # A string that starts an argument is all of it.
+            return self._operand(indexes=False)
+        parts: Word = self._operand() if self.next == "$" else []
         while self.next:
             if match := self.take(r"(?:@\{[^{}\s]*\}|[^\s;|&(){},'\"$`>])+"):
                 parts.append(Text(match[0], quoted=False))
                 if match[0][0] == "-" and match[0][-1] == ":" and self._space():
                     with self:
                         return parts + self._argument()
-            elif self.sees(r"`[^\r\n]"):
-                parts.append(Text(self.text[self.at + 1]))
-                self.at += 2
+            elif self.take(r"`(?=.)"):
+                parts.append(self._escaped())
             elif self.next in "$'\"":
                 parts += self._primary()
             else:
@@ -147,7 +171,7 @@ class PowerShellReader(Scanner):
 
     def _list(self, commas: bool) -> Word:
         words = [self._operand()]
-        while commas and self.take(r"[ \t]*,\s*"):
+        while commas and self.take(r"[ \t]*,") and self._space(lines=True):
             words.append(self._operand())
         return words[0] if len(words) == 1 else [Items(words)]
 
@@ -156,20 +180,37 @@ class PowerShellReader(Scanner):
             self.take(r"(?i)(?:-not\b|!)\s*")
             if match := self.take(_TYPE + r"(?!::)[ \t]*"):
                 return [Member(self._operand(), f"[{match[1].lower()}]", [])]
+            if self.take(r"\[[\w.]+\("):  # an attribute
+                arguments = self._enclosed(")")
+                self.take(r"\s*\]")
+                return [Items(arguments)]
             word = self._primary()
             while word:
-                if match := self.take(r"(?:\.|::)(\w+)(\(|(?=\{))?"):
-                    arguments = None if match[2] is None else self._call_arguments(match[2])
-                    word = [Member(word, match[1].lower(), arguments)]
-                elif not (indexes and self.take(r"\[[^\[\]\n(]{0,80}\]")):
+                if self.take(r"(?:\.|::)(?=[\w($'\"])"):
+                    word = [self._member(word)]
+                elif indexes and self.skip("["):
+                    word = [Member(word, "[]", self._enclosed("]"))]
+                else:
                     break
             return word
 
-    def _call_arguments(self, opener: str) -> list[Word]:
-        if not opener:
-            return [self._primary()]
+    def _member(self, target: Word) -> Member:
+        match = self.take(r"\w+")
+        name: Word = [Text(match[0])] if match else self._primary()
+        arguments = None
+        if self.skip("("):
+            arguments = self._enclosed(")")
+        elif self.next == "{":
+            arguments = [self._primary()]
+        texts = [part.text for part in name if isinstance(part, Text)]
+        if len(texts) < len(name) or not any(texts):
+            return Member(target, "(computed)", [name, *(arguments or [])])
+        return Member(target, "".join(texts).lower(), arguments)
+
+    def _enclosed(self, closer: str) -> list[Word]:
+        """A method's arguments, or an index."""
         arguments = []
-        while self._space(lines=True) and not self.skip(")"):
+        while self._space(lines=True) and not self.skip(closer):
             start = self.at
             if not self.skip(","):
                 arguments.append(self._expression(commas=False))
@@ -184,12 +225,10 @@ class PowerShellReader(Scanner):
             return [self._table()]
         if self.skip("{"):
             return [Block(self.script("}"), self.text[start : self.at])]
-        if match := self.take(r"@(['\"])[ \t]*\r?\n"):
-            self.at -= 1
-            body = self.until(f"\n{match[1]}@")[1:]
-            return (
-                [Text(body)] if match[1] == "'" else PowerShellReader(body, self.depth)._quoted("")
-            )
+        if self.take(r"@'[ \t]*(?=\n)"):
+            return [Text(self.until("\n'@")[1:])]
+        if self.take(r'@"[ \t]*\n'):
+            return [Text("")] if self.skip('"@') else self._quoted(_HERE_STRING_END)
         if match := self.take(r"'((?:[^']|'')*+)'?"):
             return [Text(match[1].replace("''", "'"))]
         if self.skip('"'):
@@ -205,37 +244,37 @@ class PowerShellReader(Scanner):
         words: list[Word] = []
         with self:
             while self._space(lines=True) and not self.skip("}"):
-                if match := self.take(r"['\"]?([\w.-]+)['\"]?\s*=\s*"):
-                    words.append([Text(f"-{match[1]}:"), Output([self._statement()])])
-                elif not self.take(r"\w+"):
+                match = self.take(r"[\w.-]+")
+                key: Word = [Text(match[0])] if match else self._operand()
+                if self.take(r"\s*=\s*"):
+                    words.append([Text("-"), *key, Text(":"), Output([self._statement()])])
+                elif not key:
                     self.pop()
         return Items(words)
 
     def _quoted(self, end: str) -> Word:
         parts: Word = [Text("")]
+        plain = r'(?:[^`$\n]++|\n(?!"@))++' if end == _HERE_STRING_END else r'[^"`$]+'
         while self.next:
-            if match := self.take(r'[^"`$]+'):
+            if match := self.take(plain):
                 parts.append(Text(match[0]))
             elif self.skip("`"):
-                character = self.pop()
-                parts.append(Text(_ESCAPES.get(character, character)))
+                parts.append(self._escaped())
             elif self.next == "$":
                 parts += self._primary()
-            elif end and self.skip('""'):
+            elif self.skip('""'):
                 parts.append(Text('"'))
-            elif end and self.skip(end):
-                break
             else:
-                parts.append(Text(self.pop()))
+                self.skip(end)
+                break
         return parts
 
-
-def _verbatim(text: str) -> list[Word]:
-    """After `--%`, only cmd's `%NAME%` is expanded."""
-    return [
-        [Variable(f"env:{part.name}") if isinstance(part, Variable) else part for part in word]
-        for word in CmdReader(text).words()
-    ]
+    def _escaped(self) -> Text:
+        """What follows a backtick."""
+        if match := self.take(r"u\{([0-9a-fA-F]{1,6})\}"):
+            return Text(chr(min(int(match[1], 16), sys.maxunicode)))
+        character = self.pop()
+        return Text(_ESCAPES.get(character, character))
 
 
 def parameter_names(text: str) -> list[str]:
