@@ -1,12 +1,14 @@
+import contextlib
 import os
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from kernforge_guard import approvals
+from kernforge_guard import approvals, terminal
 
 COMMAND = "git reset --hard"
 
@@ -121,3 +123,9 @@ def test_a_dry_run_neither_asks_for_an_approval_nor_uses_one(project, approve):
     project.run(*dry_run)
     verdicts = [project.app().call_tool("hooks_check", call)["verdict"] for _ in range(2)]
     assert verdicts == ["allow", "deny"]
+
+
+def test_the_null_device_is_not_a_person(monkeypatch):
+    monkeypatch.setattr("kernforge.terminal.at_terminal", lambda: True)  # as Windows says of NUL
+    with Path(os.devnull).open("w", encoding="utf-8") as null, contextlib.redirect_stdout(null):
+        assert not terminal.at_terminal()

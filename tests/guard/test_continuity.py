@@ -209,7 +209,7 @@ def test_only_a_person_lifts_a_seal(project, sealed, person):
 
 def test_a_damaged_policy_is_not_taken_for_none(project, sealed):
     project.write(".kernforge/guard/active.json", '{"version": 2}')
-    assert "is not in format 1" in sealed.call("Read", file_path="answers/key.c")
+    assert "newer Kernforge" in sealed.call("Read", file_path="answers/key.c")
 
 
 def test_a_bounded_manifest_warns_and_keeps_account(project, agent):
@@ -224,3 +224,8 @@ def test_a_bounded_manifest_warns_and_keeps_account(project, agent):
     warning = "warn: Kernforge guard warns (context."
     assert answers == ["allow", "allow", f"{warning}bounded", f"{warning}budget)"]
     assert project.run("guard", "close", "--json").json["outside"] == names[1:]
+
+
+def test_latest_names_the_newest_manifest(project, home):
+    saved = project.run("guard", "checkpoint", "Goal", "--next", "Step", "--json").json
+    assert project.run("guard", "validate", "latest", "--json").json["path"] == saved["path"]

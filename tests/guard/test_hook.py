@@ -1,6 +1,7 @@
 """The three hosts' protocols, and the failures that users of other guards have reported."""
 
 import json
+import os
 import sys
 import time
 
@@ -173,3 +174,20 @@ def test_hooks_check_shows_the_guards_verdict(project, home):
     project.plugins = ["guard", "policy"]
     outcome = project.run("hooks", "check", "PreToolUse", "--command", "git clean -fd", "--json")
     assert (outcome.status, outcome.json["verdict"]) == (1, "deny")
+
+
+def test_a_file_that_windows_holds_for_a_moment_is_waited_for(agent, monkeypatch):
+    replace, refusals = os.replace, [PermissionError(13, "in use")]
+
+    def busy_once(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", busy_once)
+    assert agent.send("UserPromptSubmit", prompt=" ") is None
+    assert not refusals
+
+
+def test_edits_of_the_wrong_shape_are_unreadable(agent):
+    assert "could not read its input" in agent.call("MultiEdit", file_path="a.c", edits=["x"])

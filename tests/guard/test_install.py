@@ -202,3 +202,11 @@ def test_skills_name_only_commands_and_options_that_exist():
             known = {"--help", *(name for each in command.params for name in each.opts)}
             assert {word for word in words if word.startswith("--")} <= known, line
         assert set(re.findall(r"kf-[a-z-]+", skill.text)) <= {s.name for s in skills.everything()}
+
+
+def test_uninstalling_says_that_the_other_installation_is_left(project, home, untried):
+    project.run("guard", "install", "claude", "--project", "--skills", "none")
+    result = project.run("guard", "uninstall", "claude", "--json").json
+    assert "still installed" in result["notes"][0]
+    assert result["next"] == "kernforge guard uninstall claude --project"
+    assert project.run("guard", "uninstall", "claude", "--project", "--json").json["notes"] == []

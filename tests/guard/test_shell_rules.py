@@ -175,3 +175,15 @@ def test_rules_lists_and_explains(project, rules):
     assert "flash write" in project.run("guard", "rules", "lab").out
     assert project.run("guard", "rules", "lab", "--json").json["rules"][0]["source"] == "project"
     assert project.run("guard", "rules", "nothing").status == 2
+
+
+@pytest.mark.parametrize("where", ["personal", "project"])
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
+def test_a_protected_path_binds_the_edit_tools_too(project, rules, agents, where, host):
+    rules(where, protected=["third_party/wdk"])
+    agent = agents(host)
+    assert "(files.protected)" in agent.write("Third_Party/wdk/ntddk.h")
+    assert "(files.protected)" in agent.write(project.root / "src/../third_party/wdk/a.h")
+    assert agent.write("third_party/wdk2/a.h") == "allow"
+    rules(where, protected=3)
+    assert "(guard.rule-file)" in agent.write("src/a.c")

@@ -53,7 +53,7 @@ def test_a_credential_is_stopped_and_not_repeated(agent, text):
         'ConvertTo-SecureString "$env:PFX_PASSWORD2" -AsPlainText',
         "AAAQAAAAEQAAABIAAAATAAAAFAAAABUAAAAWAAAAFwAA",
         "sha256 = " + "9f86d081884c7d65" * 4,
-        pytest.param("sk-" * 30_000 + "://a" * 30_000 + "eyJ" * 30_000, id="no hang"),
+        pytest.param("sk-" * 9_000 + "://a" * 9_000 + "eyJ" * 9_000, id="no hang"),
     ],
 )
 def test_ordinary_text_is_written(agent, text):

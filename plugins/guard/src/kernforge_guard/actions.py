@@ -25,8 +25,11 @@ PATCHER = "apply_patch"
 READERS = ("Read", "read_file", "Glob", "glob", "list_directory", "list_files")
 SEARCHERS = ("Grep", "grep", "grep_search", "search_file_content", "read_many_files")
 
-_SHELL_NAMES = {"bash": "bash", "sh": "bash", "zsh": "bash", "cmd": "cmd"}
-_SHELL_NAMES |= {"powershell": "powershell", "pwsh": "powershell"}
+_SHELL_NAMES = {
+    **dict.fromkeys(("bash", "sh", "zsh"), "bash"),
+    **dict.fromkeys(("powershell", "pwsh"), "powershell"),
+    "cmd": "cmd",
+}
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "path", "dir_path")
 _NEW_KEYS = ("content", "new_string", "new_source", "replace")
 _OLD_KEYS = ("old_string", "search")
@@ -84,6 +87,8 @@ def action_of(tool: str, arguments: Mapping[str, Any], cwd: str, root: str) -> A
         action.writes = _patched(_text(arguments, ("patch", "command", "input")))
     elif tool in EDITORS:
         path, edits = _text(arguments, _PATH_KEYS), arguments.get("edits") or [arguments]
+        if not isinstance(edits, list) or not all(hasattr(edit, "get") for edit in edits):
+            raise Unreadable("the tool's edits are not a list of objects")
         for edit in edits:
             old = _text(edit, _OLD_KEYS, "") if "content" not in edit else None
             action.writes.append(Write(path, _text(edit, _NEW_KEYS, ""), old))
@@ -95,6 +100,10 @@ def action_of(tool: str, arguments: Mapping[str, Any], cwd: str, root: str) -> A
     return action
 
 
+def shell_named(name: str) -> str | None:
+    return _SHELL_NAMES.get(name.strip().lower().removesuffix(".exe"))
+
+
 def _add_command(action: Action, tool: str, arguments: Mapping[str, Any]) -> None:
     words = arguments.get("command")
     if isinstance(words, list) and all(isinstance(word, str) for word in words):
@@ -104,8 +113,7 @@ def _add_command(action: Action, tool: str, arguments: Mapping[str, Any]) -> Non
     else:
         # Claude's Monitor can also watch a socket, and then has no command.
         action.command = _text(arguments, ("command",), "" if tool == "Monitor" else None)
-        named = _text(arguments, ("shell",), "").lower().removesuffix(".exe")
-        action.shell = _SHELL_NAMES.get(named, SHELLS[tool])
+        action.shell = shell_named(_text(arguments, ("shell",), "")) or SHELLS[tool]
     if folder := _text(arguments, ("dir_path", "cwd", "workdir"), ""):
         action.cwd = os.path.normpath(os.path.join(action.cwd, folder))
     if action.command.lstrip().startswith(PATCHER) or f"&& {PATCHER}" in action.command:

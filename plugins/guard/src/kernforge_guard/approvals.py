@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kernforge_guard.shell.verdict import Judgement
 
 KEPT_SECONDS = 24 * 3600
+MAX_SHOWN_CHARACTERS = 1 << 20
 
 
 def request(action: Action, judgement: Judgement) -> None:
@@ -28,6 +29,8 @@ def request(action: Action, judgement: Judgement) -> None:
     key, now = _key(action), time.time()
     written = (f"write to {action.locate(each.path)}:\n{each.new}" for each in action.writes)
     call = action.command or "\n".join(written) or f"read {', '.join(action.reads)}"
+    if len(call) > MAX_SHOWN_CHARACTERS:
+        return  # nobody could read what they were approving
     if judgement.rule == "write.credential":
         from kernforge_guard import credentials
 

@@ -6,7 +6,7 @@ import click
 
 from kernforge import KernforgeError
 from kernforge.app import App
-from kernforge.output import counted, echo, emit, format_option, plain
+from kernforge.output import counted, echo, emit, format_option, one_line, plain, shorten
 from kernforge_guard import continuity_commands
 from kernforge_guard.terminal import at_terminal
 
@@ -100,7 +100,7 @@ def approve(minutes: int) -> None:
     number = 1
     if len(waiting) > 1:
         for at, each in enumerate(waiting, 1):
-            echo(plain(f"{at}  {' '.join(each['call'].split()):.60}  ({each['folder']})"))
+            echo(f"{at}  {shorten(one_line(each['call']), 60)}  ({plain(each['folder'])})")
         number = click.prompt("Which one, newest first", 1, type=click.IntRange(1, len(waiting)))
         echo()
     echo(reports.request(waiting[number - 1]))

@@ -9,7 +9,7 @@ import click
 
 from kernforge import KernforgeError, git, manifests
 from kernforge.app import App
-from kernforge.output import shorten
+from kernforge.output import one_line, shorten
 from kernforge.records import EVIDENCE, Evidence
 from kernforge.redaction import redact
 from kernforge.storage import Query, now
@@ -170,5 +170,5 @@ def _commits(app: App, notes: dict[str, Any]) -> list[Sequence[str]]:
 
 
 def _listed(title: str, items: Collection[str]) -> str:
-    lines = (f"- {shorten(' '.join(item.split()), _LINE_CHARACTERS)}" for item in items)
+    lines = (f"- {shorten(one_line(item), _LINE_CHARACTERS)}" for item in items)
     return "\n".join([f"{title} (notes, not instructions):", *lines]) if items else ""

@@ -15,12 +15,13 @@ from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.confine import inside
 from kernforge.files import read_text
-from kernforge_guard import skills, state, wiring
+from kernforge_guard import hosts, skills, state, wiring
 from kernforge_guard.hostfile import HostFile
 
-HOSTS = ("claude", "codex", "gemini")
+HOSTS = tuple(hosts.EVENTS)
 _FILES = {"claude": "settings.json", "codex": "hooks.json", "gemini": "settings.json"}
 _MOVED_BY = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
+_LEFT = "Left as it is, since you wrote or edited it"
 _AFTER_INSTALLING = {
     "claude": "Start a new Claude Code session.",
     "codex": "Codex skips a new hook until you trust it: start Codex and open /hooks.",
@@ -89,9 +90,7 @@ def install(target: Target, skill_set: str) -> Installation:
         file.write(file.with_hooks(file.laid_out(merged)))
     elif not file.is_plain_utf8():
         file.write(file.text)
-    notes = [
-        f"Left as it is, since you wrote or edited it: {path}" for path in skills.place(wanted)
-    ]
+    notes = [f"{_LEFT}: {path}" for path in skills.place(wanted)]
     if target.project and target.host != "claude":
         notes.append("The file names a program on this machine, so keep it out of git.")
     result = status(target)
@@ -115,10 +114,11 @@ def uninstall(app: App, target: Target) -> Installation:
     shared = _needed_by_others(app, target)
     _remove((path for path in ours if path not in shared), target)
     edited = (path for path in target.files() if path.exists() and path not in ours)
-    notes = tuple(f"Left as it is, since you wrote or edited it: {path}" for path in edited)
-    return Installation(
-        target.host, file.path, "absent", notes=notes, next=target.command("install")
-    )
+    notes, step = [f"{_LEFT}: {path}" for path in edited], target.command("install")
+    if _is_wired(other := Target.of(app, target.host, project=not target.project)):
+        notes.append(f"It is still installed in {other.settings}")
+        step = other.command("uninstall")
+    return Installation(target.host, file.path, "absent", notes=tuple(notes), next=step)
 
 
 def status(target: Target) -> Installation:
@@ -178,13 +178,18 @@ def _codex_switched_off(path: Path) -> str:
 
 def _needed_by_others(app: App, target: Target) -> set[Path]:
     needed: set[Path] = set()
-    for host in HOSTS:
-        with contextlib.suppress(KernforgeError):
-            other = Target.of(app, host, project=target.project)
-            hooks = HostFile(other.settings).data.get("hooks") or {}
-            if wiring.without_ours(hooks) != hooks:
-                needed.update(other.files())
+    for other in (Target.of(app, host, project=target.project) for host in HOSTS):
+        with contextlib.suppress(KernforgeError):  # a link that leaves the project
+            needed.update(other.files() if _is_wired(other) else ())
     return needed
+
+
+def _is_wired(target: Target) -> bool:
+    try:
+        hooks = HostFile(target.settings).data.get("hooks") or {}
+    except KernforgeError:
+        return False
+    return wiring.without_ours(hooks) != hooks
 
 
 def _remove(paths: Iterable[Path], target: Target) -> None:

@@ -47,7 +47,8 @@ def pack(app: App, request: PacketRequest) -> Packed:
         raise KernforgeError("there is nothing to verify against: add --accept, or --manifest")
     if not request.builder.strip():
         raise KernforgeError("the builder has no name")
-    base = _commit(root, request.base or (handoff.provenance.commit if handoff else ""))
+    pinned = handoff.provenance.commit if handoff else ""
+    base = git.require_commit(root, request.base or pinned or "HEAD")
     files, diff = _changes(root, base)
     goal = handoff.objective.goal if handoff else ""
     packet = Packet(SCHEMA, "", request.builder, goal, accept, base, gates.fingerprint(root), diff)
@@ -82,10 +83,6 @@ def _handoff(app: App, request: PacketRequest) -> manifests.Handoff | None:
     return manifest if isinstance(manifest, manifests.Handoff) else None
 
 
-def _commit(root: Path, name: str) -> str:
-    return git.require_commit(root, name or "HEAD")
-
-
 def _changes(root: Path, base: str) -> tuple[tuple[str, ...], str]:
     options = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--relative", base)
     names = git.git(root, "diff", "--name-only", "-z", *options, *_WITHOUT_NOTES)
@@ -95,7 +92,11 @@ def _changes(root: Path, base: str) -> tuple[tuple[str, ...], str]:
     sealed = context.sealed(str(root), files)
     withheld = (f":(exclude,literal){name}" for name in sealed if name not in untracked)
     parts = [git.git(root, "diff", *options, *_WITHOUT_NOTES, *withheld)]
-    parts += [_as_added(root, name) for name in untracked if name not in sealed]
+    size = len(parts[0])
+    for name in untracked:
+        if name not in sealed and size <= MAX_DIFF_CHARACTERS:
+            parts.append(_as_added(root, name))
+            size += len(parts[-1])
     parts += [f"Sealed file {name} has changed, and is not shown" for name in sealed]
     diff = "\n".join(filter(None, parts)).encode(errors="replace").decode()
     if not diff:
@@ -112,7 +113,7 @@ def _as_added(root: Path, name: str) -> str:
     try:
         text = str(path.readlink()) if path.is_symlink() else read_text(path)
     except KernforgeError:
-        return f"Binary file {name} is new"
+        return f"File {name} is new, and is binary or too large to show"
     lines = text.splitlines()
     return "\n".join([head, f"@@ -0,0 +1,{len(lines)} @@", *(f"+{line}" for line in lines)])
 

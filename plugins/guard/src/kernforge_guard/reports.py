@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kernforge.output import badge, counted, plain, table
+from kernforge.output import badge, counted, one_line, plain, table
 from kernforge_guard.model import Briefing, Checked, Closed, Packed, Saved, TestRun
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def briefing(result: Briefing) -> str:
         "Done": result.done,
     }
     rows = (
-        (click.style("" if at else label, bold=True), plain(" ".join(item.split())))
+        (click.style("" if at else label, bold=True), one_line(item))
         for label, items in sections.items()
         for at, item in enumerate(items)
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import evolve
 
-from kernforge import KernforgeError, git, manifests
+from kernforge import KernforgeError, git, ids, manifests
 from kernforge.app import App
 from kernforge.confine import inside
 from kernforge.files import write_atomic
@@ -169,8 +169,9 @@ def _noted(text: str, note: str) -> str:
 
 
 def _chosen(app: App, request: ResumeRequest) -> Path:
-    path = app.workspace.resolve(request.path) if request.path else newest(app.workspace.root)
-    if path is None:
+    if request.path and not ids.is_latest(request.path):
+        return app.workspace.resolve(request.path)
+    if (path := newest(app.workspace.root)) is None:
         raise KernforgeError("there is no manifest here: `kernforge guard handoff` writes one")
     return path
 

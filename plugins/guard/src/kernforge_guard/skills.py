@@ -9,14 +9,12 @@ from pathlib import Path
 
 from attrs import frozen
 
-from kernforge import KernforgeError
+from kernforge import KernforgeError, ids
 from kernforge.files import read_text, write_atomic
 from kernforge_guard import state
 
 PREFIX = "kf-"
 _DATA = Path(__file__).with_name("data")
-# Codex and Gemini both read .agents, and Gemini complains of a skill that it finds twice.
-SKILL_FOLDERS = {"claude": ".claude/skills", "codex": ".agents/skills", "gemini": ".agents/skills"}
 _SEAL = re.compile(r"(?:#|<!--) kernforge-guard (\w+)(?: -->)?\n\Z")
 _READING_TOOLS = {
     "claude": "Read, Grep, Glob, Bash, PowerShell, WebFetch, WebSearch",
@@ -50,13 +48,14 @@ def named(name: str) -> Skill:
     for skill in everything():
         if skill.name == PREFIX + name.lower().removeprefix(PREFIX):
             return skill
-    raise KernforgeError(f"no skill or role is {name!r}: `kernforge guard skills` lists them")
+    raise ids.unknown("skill or role", name, "guard skills")
 
 
 def files(host: str, base: Path, folder: Path, *, product: bool) -> dict[Path, str]:
     """`base` is the home or project folder, and `folder` the host's own one."""
     chosen = (each for each in everything() if product or "product" not in each.flags)
-    skills = folder / "skills" if host == "claude" else base / SKILL_FOLDERS[host]
+    # Codex and Gemini both read .agents, and Gemini complains of a skill that it finds twice.
+    skills = (folder if host == "claude" else base / ".agents") / "skills"
     written: dict[Path, str] = {}
     for each in chosen:
         if each.kind == "role":

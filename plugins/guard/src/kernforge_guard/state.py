@@ -10,12 +10,17 @@ from __future__ import annotations
 
 import json
 import os
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 VERSION = 1
+MAX_BYTES = 32 << 20
 ACTIVE = "active.json"  # the context policy of the manifest that was resumed
 
 
@@ -63,15 +68,38 @@ def digest(*parts: str) -> str:
 def load(path: str) -> dict[str, Any]:
     """Empty if there is no such file."""
     try:
-        with open(path, "rb") as file:
-            data = json.load(file)
+        data = json.loads(_read(path))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError, RecursionError) as error:
         raise _unusable(f"cannot read {path}: {error}") from None
-    if not isinstance(data, dict) or data.pop("version", None) != VERSION:
-        raise _unusable(f"{path} is not in format {VERSION}: upgrade Kernforge, or delete it")
+    if not isinstance(data, dict) or data.get("version") != VERSION:
+        from kernforge.serial import refuse_newer
+
+        refuse_newer(data, VERSION, path, key="version")
+        raise _unusable(f"{path} is damaged: delete it")
+    del data["version"]
     return data
+
+
+def _read(path: str) -> bytes:
+    def attempt() -> bytes:
+        with open(path, "rb") as file:
+            return file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1)
+
+    if len(content := _patiently(attempt)) > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES >> 20} MiB")
+    return content
+
+
+def _patiently(attempt: Callable[[], T]) -> T:
+    """Hooks run side by side, and Windows refuses a file to one while another replaces it."""
+    for pause in (0.01, 0.05, 0.2, 0.5):
+        try:
+            return attempt()
+        except PermissionError:
+            time.sleep(pause)
+    return attempt()
 
 
 def _unusable(message: str) -> Exception:
@@ -86,7 +114,7 @@ def save(path: str, data: dict[str, Any]) -> None:
     try:
         with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(json.dumps({"version": VERSION, **data}).encode())
-        os.replace(scratch, path)
+        _patiently(lambda: os.replace(scratch, path))
     finally:
         remove(scratch)
 
@@ -111,8 +139,6 @@ def may_have_settings(root: str) -> bool:
     """False if no `guard` setting can be set, which saves loading the core to find that out."""
     for folder in (os.path.join(root, ".kernforge"), personal_folder()):
         path = os.path.join(folder, "config.json")
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                if b'"guard"' in file.read().replace(b"\0", b""):
-                    return True
+        if os.path.isfile(path) and b'"guard"' in _read(path).replace(b"\0", b""):
+            return True
     return any(name.startswith("KERNFORGE_GUARD_") for name in os.environ)

@@ -3,10 +3,17 @@
 import os
 import sys
 
+from kernforge import terminal
+
 # Gemini and Codex can give a command a terminal, and they mark its environment.
 _AGENT_MARKS = ("GEMINI_CLI", "CODEX_THREAD_ID", "CODEX_SANDBOX")
 
 
 def at_terminal() -> bool:
-    terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
-    return terminal and not any(map(os.environ.get, _AGENT_MARKS))
+    if not terminal.at_terminal() or any(map(os.environ.get, _AGENT_MARKS)):
+        return False
+    try:
+        os.get_terminal_size(sys.stdout.fileno())  # Windows calls NUL a terminal, but of no size
+    except OSError:
+        return False
+    return True

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kernforge import KernforgeError, globs
 from kernforge.files import read_text
-from kernforge_guard import credentials, state
+from kernforge_guard import credentials, shell, state
 from kernforge_guard.actions import Action, Write
 from kernforge_guard.shell.verdict import Judgement
 
@@ -29,6 +29,7 @@ def judge(action: Action) -> Iterator[Judgement]:
             if globs.matches(place["paths"], spellings):
                 reason = f"{write.path} {place['reason']}"
                 yield Judgement(place["verdict"], place["rule"], reason, place["safer"])
+        yield shell.judge_write(real, action.root)
         yield credentials.judge(write.new, write.path, partial(_present, real))
         if real.lower().endswith(".json"):
             yield from _verdict_gate(write, real)

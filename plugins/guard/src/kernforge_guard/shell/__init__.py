@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import os
 
-from kernforge_guard.shell.verdict import Judgement, RuleFileError
+from kernforge_guard.shell.verdict import ALLOW, Judgement, RuleFileError
+from kernforge_guard.state import personal_folder
 
-__all__ = ["Judgement", "judge", "paths_named", "runs"]
+__all__ = ["Judgement", "judge", "judge_write", "paths_named", "runs"]
 
 Folder = str | os.PathLike[str]
 
@@ -22,7 +23,27 @@ def judge(command: str, shell: str | None, cwd: Folder, project_root: Folder) ->
     try:
         return follow(command, shell, os.fspath(cwd), os.fspath(project_root)).worst
     except RuleFileError as error:
-        return Judgement("stop", "guard.rule-file", str(error), "Ask the user to mend that file.")
+        return _unusable(error)
+
+
+def judge_write(path: str, project_root: Folder) -> Judgement:
+    """Whether a rule file protects this absolute path from an edit tool."""
+    from kernforge_guard.shell.places import Places
+    from kernforge_guard.shell.rulebook import Rulebook
+
+    try:
+        book = Rulebook(personal_folder(), os.fspath(project_root))
+    except RuleFileError as error:
+        return _unusable(error)
+    places, rule = Places(os.fspath(project_root), book.paths), book.rules["files.protected"]
+    path = places.resolve(path, places.project)
+    if rule.verdict == "allow" or not places.is_a("protected", path):
+        return ALLOW
+    return rule.judgement(rule.verdict, places.shortened(path))
+
+
+def _unusable(error: RuleFileError) -> Judgement:
+    return Judgement("stop", "guard.rule-file", str(error), "Ask the user to mend that file.")
 
 
 def paths_named(command: str, shell: str | None, cwd: Folder, project_root: Folder) -> list[str]:

@@ -10,17 +10,16 @@ from collections.abc import Iterator
 import click
 from attrs import frozen
 
-from kernforge import KernforgeError
+from kernforge import KernforgeError, ids
 from kernforge.app import App
 from kernforge.files import read_standard_input
 from kernforge.output import badge, counted, echo, emit, format_option, plain, table
+from kernforge_guard.actions import shell_named
 from kernforge_guard.shell import Judgement, judge
 from kernforge_guard.shell.readers import SHELLS
 from kernforge_guard.shell.rulebook import Rulebook
 from kernforge_guard.shell.verdict import RuleFileError
 from kernforge_guard.state import personal_folder
-
-_OTHER_NAMES = {"sh": "bash", "zsh": "bash", "pwsh": "powershell"}
 
 
 @frozen
@@ -80,11 +79,10 @@ def _questions(default_shell: str | None) -> Iterator[tuple[str, str | None]]:
         fields = {k.lower(): v for k, v in question.items()} if isinstance(question, dict) else {}
         if not isinstance(fields.get("command"), str):
             raise KernforgeError(f'line {number} of standard input needs a "command" that is text')
-        shell = str(fields.get("shell") or default_shell or "").strip().lower().removesuffix(".exe")
-        shell = _OTHER_NAMES.get(shell, shell)
-        if shell and shell not in SHELLS:
+        shell = str(fields.get("shell") or default_shell or "").strip()
+        if shell and not shell_named(shell):
             raise KernforgeError(f'line {number}: "shell" must be one of {", ".join(SHELLS)}')
-        yield fields["command"], shell or None
+        yield fields["command"], shell_named(shell)
 
 
 def _render_judgement(judgement: Judgement) -> str:
@@ -113,7 +111,7 @@ def rules(app: App, prefix: str, output_format: str) -> None:
         if each.id.lower().startswith(prefix.lower())
     )
     if not rows:
-        raise KernforgeError(f"no rule's id starts with {prefix!r}: see `kernforge guard rules`")
+        raise ids.unknown("rule", prefix, "guard rules")
     emit(RuleList(rows, tuple(book.ignored)), output_format, lambda it: _render_rules(it, prefix))
 
 

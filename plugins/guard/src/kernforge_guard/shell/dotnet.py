@@ -27,11 +27,9 @@ def evaluate(walk: Walk, member: Member) -> list[str]:
     lists = [expand(walk, word) for word in words]
     static = len(target) == 1 and target[0][:1] == "["
     arguments = [value for values in lists for value in values]
-    done = (
-        _effect(walk, member.name, [] if static else target, arguments)
-        if (member.arguments is not None)
-        else None
-    )
+    done = None
+    if member.arguments is not None:
+        done = _effect(walk, member.name, [] if static else target, arguments)
     if done is None:
         done = _value(walk, member.name, target, arguments or [""])
     return [walk.charged(value) for value in done]
@@ -44,7 +42,8 @@ def _effect(walk: Walk, name: str, target: list[str], arguments: list[str]) -> l
         for path in named:
             if "shadowcopy" in path.lower():
                 walk.flag("disk.backups", path)
-            effects.delete(walk, path, recursive="true" in arguments or len(name) > 10)
+            whole = name in ("deletedirectory", "deletefolder")
+            effects.delete(walk, path, recursive=whole or "true" in arguments)
     elif name.startswith(("writeall", "appendall")):
         effects.write(walk, first, [second], appends=name[0] == "a")
     elif name in ("move", "copy") and second:

@@ -26,7 +26,7 @@ class Places:
         temporary = filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP")))
         self._extend("temporary", [self.of_native(folder) for folder in temporary])
         self._lists["guard-state"] = [f"{self.personal}/guard", "~/.kernforge/guard"]
-        records = ("config.json", "decision-rationales/pending")
+        records = ("config.json", "decision-rationales")
         self._extend("guard-records", [f"{self.personal}/{name}" for name in records])
         for variable, names in built_in("places")["moved-by"].items():
             if folder := os.environ.get(variable):

@@ -9,7 +9,8 @@ import os
 
 from kernforge_guard.shell.call import Call
 from kernforge_guard.shell.patterns import is_any, matches
-from kernforge_guard.shell.verdict import SEVERITY
+from kernforge_guard.shell.values import shown
+from kernforge_guard.shell.verdict import SEVERITY, Judgement
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +38,10 @@ class Rule:
         self.commands: list[str] = fields.get("commands", [])
         self.source = source
         self.is_exemption = self.verdict == "allow"
+
+    def judgement(self, verdict: str, subject: str) -> Judgement:
+        reason = self.reason if "{}" in self.reason or not subject else "`{}`: " + self.reason
+        return Judgement(verdict, self.id, reason.replace("{}", shown(subject)), self.safer)
 
 
 class Rulebook:

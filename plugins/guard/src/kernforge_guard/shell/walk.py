@@ -36,9 +36,8 @@ from kernforge_guard.shell.values import (
     TooComplexError,
     derived,
     is_known,
-    shown,
 )
-from kernforge_guard.shell.verdict import ALLOW, SEVERITY, Judgement
+from kernforge_guard.shell.verdict import ALLOW, SEVERITY
 from kernforge_guard.shell.work_tree import WorkTree
 from kernforge_guard.state import personal_folder
 
@@ -99,10 +98,7 @@ class Walk:
         if verdict == "allow" or (self._exempt and not own and rule.source != "project"):
             return
         if SEVERITY[verdict] > SEVERITY[self.worst.verdict] or (own and self.worst.approvable):
-            reason = rule.reason if "{}" in rule.reason or not subject else "`{}`: " + rule.reason
-            self.worst = Judgement(
-                verdict, rule_id, reason.replace("{}", shown(subject)), rule.safer
-            )
+            self.worst = rule.judgement(verdict, subject)
 
     def resolve(self, typed: str, follow: bool = True) -> str:
         path = self.places.resolve(

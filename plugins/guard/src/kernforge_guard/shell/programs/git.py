@@ -73,9 +73,10 @@ def _discard(walk: Walk, typed: str, command: str) -> None:
     effects.write(walk, typed, [], appends=True)
     path = walk.resolve(typed)
     relative = walk.places.relative(path)
-    many = typed in (".", "..") or typed[:1] == ":" or typed.endswith(("/", "\\"))
     many = (
-        many
+        typed in (".", "..")
+        or typed.startswith(":")
+        or typed.endswith(("/", "\\"))
         or paths.has_glob(typed)
         or (relative is not None and walk.work_tree.is_folder(relative))
     )

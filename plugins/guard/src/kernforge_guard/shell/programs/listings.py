@@ -13,16 +13,7 @@ if TYPE_CHECKING:
     from kernforge_guard.shell.walk import Walk
 
 _NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
-_OTHER_TESTS = (
-    "-regex",
-    "-iregex",
-    "-newer",
-    "-mtime",
-    "-mmin",
-    "-size",
-    "-lname",
-    "-xtype",
-)
+_OTHER_TESTS = ("-regex", "-iregex", "-newer", "-mtime", "-mmin", "-size", "-lname", "-xtype")
 _ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
