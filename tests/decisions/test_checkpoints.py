@@ -173,3 +173,18 @@ def test_search_is_bounded_and_finds(project, record):
     record(), record()
     found = project.app().call_tool("decision_search", {"query": "readers", "limit": 0})
     assert (found["total"], [each["choice"] for each in found["decisions"]]) == (2, ["Push lock"])
+
+
+def test_a_newer_checkpoint_blocks_and_is_not_dropped_as_damaged(project, present, folder):
+    present()
+    path = next((folder / "pending").iterdir())
+    path.write_bytes(content := json.dumps({"schema_version": 2}).encode())
+    assert "newer Kernforge" in project.run("decision", "dismiss").err
+    assert (verdict(project), path.read_bytes()) == ("deny", content)
+
+
+def test_an_outcome_is_found_by_the_start_of_its_id(project, present, answer):
+    start = present()["id"].removeprefix("decision-")[:6].upper()
+    assert outcome(project, id=start)["status"] == "pending"
+    project.run("decision", "record", "-", stdin=json.dumps(answer))
+    assert outcome(project, id=start)["status"] == "completed"

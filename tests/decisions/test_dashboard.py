@@ -54,6 +54,7 @@ def test_who_is_refused(server, record, listed):
     assert request(f"{delete}?{query}&revision=1").status == 405
     assert request(f"{delete}?{query}", "POST", "revision=x").status == 400
     assert request(f"{delete}?{query}", "POST", "revision=9").status == 409
+    assert request(f"{delete}?{query}", "POST", "x" * ((1 << 20) + 1)).status == 413
     assert listed() == [name]
 
     assert request(f"{delete}?{query}", "POST", "revision=1", Origin=origin).status == 303

@@ -33,7 +33,7 @@ def options(count, recommended=(0,)):
         ({"detector_confidence": float("nan")}, "from 0.65 to 1"),
         ({"selected_option_id": None}, "one explicit choice"),
         ({"custom_selection": "RCU"}, "not both"),
-        ({"selected_option_id": "rcu"}, "no option 'rcu'; there are spin, push"),
+        ({"selected_option_id": "rcu"}, "no option 'rcu': use spin, push"),
         ({"selected_option_id": "spin"}, "both chosen and rejected"),
         ({"selected_option_id": None, "custom_selection": "RCU"}, "rejecting 'Push lock'"),
         ({"selection_reason_raw": " \u200b\n"}, "reason for the choice is missing"),
@@ -201,7 +201,7 @@ def test_a_newer_format_is_refused_untouched(project, record, folder):
     made = record()
     path = folder / "records" / f"{made['id']}.json"
     path.write_text(newer := json.dumps(made | {"schema_version": 2, "mood": 1}), "utf-8")
-    assert "format 2 is newer" in project.run("decision", "delete", made["id"]).err
+    assert "a newer Kernforge" in project.run("decision", "delete", made["id"]).err
     assert path.read_text("utf-8") == newer
 
 

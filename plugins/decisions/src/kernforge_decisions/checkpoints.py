@@ -9,10 +9,10 @@ from pathlib import Path
 import attrs
 
 from kernforge.app import App
-from kernforge.errors import KernforgeError
+from kernforge.errors import KernforgeError, NewerFormatError
 from kernforge_decisions import editing, rules
 from kernforge_decisions.journal import Journal, load
-from kernforge_decisions.model import SCHEMA_VERSION, Decision, parse, short_id
+from kernforge_decisions.model import ID_PREFIX, SCHEMA_VERSION, Decision, parse, short_id
 from kernforge_decisions.project import Project
 from kernforge_decisions.requests import Answer, Proposal
 
@@ -31,6 +31,8 @@ def pending(app: App) -> Decision | None:
         if fork.schema_version != SCHEMA_VERSION or not rules.is_id(fork.id):
             raise KernforgeError("its format or id is unknown")
         rules.check_proposal(fork)
+    except NewerFormatError:
+        raise NewerFormatError(path) from None
     except KernforgeError as error:
         raise KernforgeError(
             f"cannot read the checkpoint {path}: {error}; `kernforge decision dismiss` drops it"
@@ -104,6 +106,8 @@ def dismiss(app: App, identifier: str = "") -> str:
     with journal.locked():
         try:
             pending(app)
+        except NewerFormatError:
+            raise
         except KernforgeError:
             path.replace(path.with_suffix(".damaged"))
             return ""
@@ -128,7 +132,8 @@ def dismissed_since(app: App, time: datetime | None) -> Decision | None:
 
 
 def is_named(fork: Decision, name: str) -> bool:
-    return name in ("", fork.id, short_id(fork.id))
+    """By its id or a start of it, as a record is. With no name, the one checkpoint is meant."""
+    return fork.id.removeprefix(ID_PREFIX).lower().startswith(name.lower().removeprefix(ID_PREFIX))
 
 
 def expected(app: App, identifier: str) -> Decision:

@@ -251,7 +251,9 @@ def profile_(
 
     if any(value is not None for value in settings.values()):
         if rule is None:
-            raise KernforgeError("name the rule to override: `decision profile` lists them")
+            raise KernforgeError(
+                "name the rule to override: `kernforge decision profile` lists them"
+            )
         profile.override(app, rule, **settings)
     built = profile.build(app, all_projects=all_projects or bool(rule), save=rebuild)
     reports.emit(profile.only(built, rule) if rule else built, output_format, reports.profile)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import re
 from typing import Any
 
 from msgspec.structs import replace
 
 from kernforge.errors import KernforgeError
+from kernforge.ids import new_id
 from kernforge.redaction import redact
 from kernforge.storage import now
 from kernforge_decisions import rules
 from kernforge_decisions.model import (
-    ID_PREFIX,
     SCHEMA_VERSION,
     Decision,
     Option,
@@ -32,7 +31,7 @@ def checkpoint(draft: Decision, project: Project, source: str) -> Decision:
     fork = replace(
         draft,
         schema_version=SCHEMA_VERSION,
-        id=draft.id or ID_PREFIX + os.urandom(16).hex(),
+        id=draft.id or new_id("decision", 16),
         revision=0,
         status="",
         created_at=now(),
@@ -152,7 +151,7 @@ def option_named(decision: Decision, name: str) -> Option:
     option = exact or option_labelled(decision, redact(name)) or by_name.get(rules.fold(name))
     if option is None:
         known = ", ".join(each.id for each in options)
-        raise KernforgeError(f"there is no option {redact(name)!r:.80}; there are {known}")
+        raise KernforgeError(f"there is no option {redact(name)!r:.80}: use {known}")
     return option
 
 

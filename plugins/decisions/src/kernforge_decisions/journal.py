@@ -16,13 +16,13 @@ import msgspec
 from attrs import frozen
 from msgspec.structs import replace
 
-from kernforge import locks
+from kernforge import ids, locks
 from kernforge.app import App
-from kernforge.errors import ConflictError, KernforgeError
+from kernforge.errors import ConflictError, KernforgeError, NewerFormatError
 from kernforge.files import decode, write_atomic
 from kernforge.storage import now
 from kernforge_decisions import rules
-from kernforge_decisions.model import ID_PREFIX, Damaged, Decision, Stored, parse, short_id
+from kernforge_decisions.model import SCHEMA_VERSION, Damaged, Decision, Stored, parse, short_id
 
 FOLDER = "decision-rationales"
 MAX_RECORD_BYTES = 1 << 20
@@ -72,24 +72,16 @@ class Journal:
             raise KernforgeError(f"it holds {decision.id}, which is not its name")
         return decision
 
-    def get(self, name: str) -> Decision:
+    def named(self, name: str) -> Decision:
         """By its id, or by a start of the id that no other has."""
-        identifier = self._resolve(name)
+        known = (identifier for identifier, _ in self.files())
+        return self.get(ids.chosen(known, name, "decision", "decision list --all"))
+
+    def get(self, identifier: str) -> Decision:
         try:
             return self.read(self.path(identifier), identifier)
         except KernforgeError as error:
             raise KernforgeError(f"cannot read {self.path(identifier)}: {error}") from None
-
-    def _resolve(self, name: str) -> str:
-        if self.has(name):
-            return name
-        start = ID_PREFIX + name.strip().lower().removeprefix(ID_PREFIX)
-        found = [each for each, _ in self.files() if each.lower().startswith(start)]
-        if start == ID_PREFIX or not found:
-            raise KernforgeError(f"no decision has the id {name!r:.80}: see `decision list --all`")
-        if len(found) > 1 and start not in found:
-            raise KernforgeError(f"{len(found)} ids start with {name!r}: give more of it")
-        return min(found, key=len)
 
     def history(self, current: Decision) -> Revisions:
         earlier, damaged = [], []
@@ -112,10 +104,9 @@ class Journal:
             yield
 
     def revise(
-        self, name: str, change: Callable[[Decision], Decision], expected: int | None = None
+        self, identifier: str, change: Callable[[Decision], Decision], expected: int | None = None
     ) -> Decision:
         """Make `change` to the newest revision, which must be `expected` if that is given."""
-        identifier = self.get(name).id
         with self.locked():
             current = self.get(identifier)
             if expected not in (None, current.revision):
@@ -163,9 +154,12 @@ def load(path: str | Path) -> Decision:
     except OSError as error:
         raise KernforgeError(error.strerror) from None
     try:
-        return _DECODER.decode(content)
+        decision = _DECODER.decode(content)
     except (msgspec.DecodeError, ValueError):
         return _load_slowly(content)
+    if decision.schema_version > SCHEMA_VERSION:
+        raise NewerFormatError("it")
+    return decision
 
 
 def _load_slowly(content: bytes) -> Decision:

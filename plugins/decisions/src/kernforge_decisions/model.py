@@ -15,6 +15,7 @@ from typing import Any, Literal
 import msgspec
 
 from kernforge.errors import KernforgeError
+from kernforge.serial import refuse_newer
 
 SCHEMA_VERSION = 1
 ID_PREFIX = "decision-"
@@ -158,10 +159,10 @@ def ascii_json(value: object) -> bytes:
 def parse(data: object) -> Decision:
     """Check the keys and types of JSON data. A null is a missing field."""
     if not isinstance(data, dict):
-        raise KernforgeError("a decision is one JSON object: see `decision record --help`")
-    version = data.get("schema_version")
-    if isinstance(version, int) and version > SCHEMA_VERSION:
-        raise KernforgeError(f"its format {version} is newer than {SCHEMA_VERSION}: upgrade")
+        raise KernforgeError(
+            "a decision is one JSON object: see `kernforge decision record --help`"
+        )
+    refuse_newer(data, SCHEMA_VERSION, "it", key="schema_version")
     try:
         return msgspec.convert(_map_text(data, _well_formed), Decision)
     except msgspec.ValidationError as error:

@@ -16,10 +16,11 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from kernforge import ids
 from kernforge.app import App
-from kernforge.errors import KernforgeError, NewerFormatError
+from kernforge.errors import KernforgeError
 from kernforge.redaction import redact
-from kernforge.serial import read_json
+from kernforge.serial import read_json, refuse_newer
 from kernforge.storage import now
 from kernforge_decisions import index, rules
 from kernforge_decisions.index import Entry
@@ -97,10 +98,10 @@ def within(profile: Profile, project_id: str) -> Profile:
     return replace(profile, rules=own)
 
 
-def only(profile: Profile, rule_id: str) -> Profile:
-    if not (found := [rule for rule in profile.rules if rule.id == rule_id]):
-        raise KernforgeError(f"there is no rule {rule_id!r:.80}: see `decision profile --all`")
-    return replace(profile, rules=found)
+def only(profile: Profile, name: str) -> Profile:
+    by_id = {rule.id: rule for rule in profile.rules}
+    chosen = ids.chosen(by_id, name, "rule", "decision profile --all")
+    return replace(profile, rules=[by_id[chosen]])
 
 
 def derive(journal: Journal, entries: Sequence[Entry], damaged: list[Damaged]) -> Profile:
@@ -172,16 +173,16 @@ def _rule_id(*meaning: str) -> str:
 
 
 def override(
-    app: App, rule_id: str, enabled: bool | None, pinned: bool | None, note: str | None
+    app: App, name: str, enabled: bool | None, pinned: bool | None, note: str | None
 ) -> None:
     """None leaves a setting as it is."""
     journal = Journal.of(app)
-    only(build(app, all_projects=True), rule_id)
+    rule_id = only(build(app, all_projects=True), name).rules[0].id
     if note is not None:
         rules.check_size(note, "the note", rules.PROSE)
         note = redact(note.encode("utf-8", "replace").decode())
     given = {"enabled": enabled, "pinned": pinned, "user_note": note}
-    changes = {name: value for name, value in given.items() if value is not None}
+    changes = {field: value for field, value in given.items() if value is not None}
     with journal.locked():
         overrides = _overrides(journal)
         overrides[rule_id] = replace(overrides.get(rule_id, Override()), **changes)
@@ -228,8 +229,7 @@ def _read(path: Path, kind: type[T]) -> T | None:
     if not path.exists():
         return None
     data = read_json(path)
-    if isinstance(data, dict) and data.get("schema_version", SCHEMA_VERSION) != SCHEMA_VERSION:
-        raise NewerFormatError(path)
+    refuse_newer(data, SCHEMA_VERSION, path, key="schema_version")
     try:
         return msgspec.convert(data, kind)
     except msgspec.ValidationError as error:

@@ -18,7 +18,7 @@ from kernforge_decisions.requests import Answer, Filters
 def get(app: App, name: str) -> Decision:
     """By id, by the start of one, or `latest` in this project."""
     if not is_latest(name):
-        return Journal.of(app).get(name)
+        return Journal.of(app).named(name)
     newest = search.find(app, Filters(), limit=1).decisions()
     if not newest:
         raise KernforgeError("this project has no decision yet")
@@ -47,7 +47,7 @@ def add(app: App, decision: Decision) -> Decision:
     journal = Journal.of(app)
     with journal.locked():
         if journal.has(decision.id):
-            raise KernforgeError(f"{decision.id} exists: `decision correct` changes it")
+            raise KernforgeError(f"{decision.id} exists: `kernforge decision correct` changes it")
         journal.put(decision)
     return decision
 
@@ -91,7 +91,8 @@ def correct(app: App, name: str, answer: Answer, revision: int | None = None) ->
 
 def check_correctable(decision: Decision) -> None:
     if decision.status == "deleted":
-        raise KernforgeError(f"{short_id(decision.id)} is deleted: `decision restore` it first")
+        name = short_id(decision.id)
+        raise KernforgeError(f"{name} is deleted: `kernforge decision restore {name}` undoes that")
 
 
 def delete(app: App, name: str, revision: int | None = None) -> Decision:

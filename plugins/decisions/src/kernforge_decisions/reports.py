@@ -11,7 +11,7 @@ from typing import TypeVar
 import click
 import msgspec
 
-from kernforge.output import counted, echo, plain, table
+from kernforge.output import counted, echo, one_line, plain, table
 from kernforge.redaction import REDACTED
 from kernforge_decisions import records
 from kernforge_decisions.journal import Revisions
@@ -202,7 +202,7 @@ def _indented(text: str) -> str:
 
 def _cell(text: str, columns: int) -> str:
     """One line that is at most so wide. A Korean letter takes two columns."""
-    line = plain(" ".join(text.split()))
+    line = one_line(text)
     widths = itertools.accumulate(1 + (unicodedata.east_asian_width(c) in "WF") for c in line)
     fitting = sum(1 for _ in itertools.takewhile(lambda width: width <= columns, widths))
     return line if fitting == len(line) else f"{line[: fitting - 3]}..."

@@ -9,7 +9,7 @@ from typing import Literal
 from attrs import frozen
 
 from kernforge.app import App
-from kernforge_decisions import checkpoints, index, profile, search
+from kernforge_decisions import checkpoints, index, profile, records, search
 from kernforge_decisions.index import Entry
 from kernforge_decisions.journal import Journal
 from kernforge_decisions.model import Decision
@@ -117,7 +117,7 @@ def outcome(app: App, request: OutcomeRequest) -> Outcome:
     if checkpoints.was_dismissed(app, request.id):
         return Outcome("dismissed", _NEXT["dismissed"], request.id)
     if request.id:
-        return _settled(journal.get(request.id))
+        return _settled(records.get(app, request.id))
     newest = search.find(app, Filters(), limit=1).decisions()
     if dismissed := checkpoints.dismissed_since(app, newest[0].created if newest else None):
         return Outcome("dismissed", _NEXT["dismissed"], dismissed.id, dismissed.problem)
