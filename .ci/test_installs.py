@@ -89,8 +89,7 @@ def driver(tmp_path, monkeypatch):
     ok("git", "config", "user.name", "Tester")
     ok("git", "config", "user.email", "tester@example.invalid")
     ok("git", "commit", "--allow-empty", "-m", "Start")
-    python = os.environ.get("INSTALL_PYTHON", sys.executable)
-    ok("uv", "venv", "--no-project", "--python", python, tmp_path / "env")
+    ok("uv", "venv", "--no-project", "--python", sys.executable, tmp_path / "env")
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
     monkeypatch.setenv("KERNFORGE_HOME", str(tmp_path / "home"))
     others = [each for each in os.get_exec_path() if not Path(each).is_relative_to(ROOT)]
