@@ -9,7 +9,8 @@ import pytest
 from kernforge import hookimpl
 from kernforge.contracts import Event, StepResult, Verifier
 from kernforge_agent.runtime.edits import Edit
-from kernforge_review.changes import Change, from_diff, split
+from kernforge_review.changes import Change, split
+from kernforge_review.patches import from_diff
 
 SENSORHUB = Path(__file__).parents[2] / "examples" / "sensorhub"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -35,6 +36,29 @@ def test_a_planted_bug_blocks_and_an_old_one_does_not(driver):
     assert "RF-001: blocker at driver/guard.c:6" in (reviews / "latest.md").read_text("utf-8")
     (result,) = driver.project.run("review", "show", "--format", "sarif").json["runs"][0]["results"]
     assert (result["level"], result["ruleId"]) == ("error", "double-free")
+
+
+def test_with_no_commit_only_what_came_after_the_first_review_blocks(driver):
+    driver.git("update-ref", "-d", "HEAD")
+    driver.plant("Second")
+    first = driver.review()
+    assert (first["verdict"], driver.gate) == ("approved_with_warnings", "passed")
+    assert [each["category"] for each in first["findings"]] == ["double-free"]
+    assert "no commit yet" in first["notes"][0]
+    driver.plant()
+    assert [each["function"] for each in driver.blockers()] == ["ReleaseFirst"]
+
+
+def test_with_no_commit_the_agents_bug_is_not_taken_for_an_old_one(driver):
+    driver.git("update-ref", "-d", "HEAD")
+    path = driver.project.root / driver.name
+    before = path.read_bytes()
+    driver.plant()
+    edit = Edit(driver.name, path, before, path.read_bytes())
+    path.write_bytes(before)
+    verdicts(driver, "PreEdit", diff=edit.diff(), session_id="one")
+    driver.plant()
+    assert [each["function"] for each in driver.blockers()] == ["ReleaseFirst"]
 
 
 def test_a_renamed_file_is_compared_with_its_old_text(driver):

@@ -91,7 +91,7 @@ def _findings(app: App, request: str, reviewed: list[ReviewFinding]) -> str:
         return ""
     known = recording.known_findings(app)
     if unknown := [id for id in ids if id not in known]:
-        assignment.tell(f"No open finding is {', '.join(unknown)}: `/review show` lists them")
+        assignment.tell(f"There is no open finding {', '.join(unknown)}: `/review show` lists them")
     named = tuple(known[id] for id in ids if id in known)
     shown = list(named) if ids else reviewed or [e for e in known.values() if e.level != "note"]
     if assignment.confined and not ids:
@@ -99,14 +99,14 @@ def _findings(app: App, request: str, reviewed: list[ReviewFinding]) -> str:
     spared = [e for e in known.values() if e not in shown] if named or assignment.confined else []
     _assignments[app] = evolve(assignment, named=named, spared=tuple(spared), shown=tuple(shown))
     if not shown:
-        return f"There is no open review finding {', '.join(unknown)}." * bool(unknown)
+        return f"There is no open review finding {', '.join(unknown)}." if unknown else ""
     listing = "\n".join(map(_described, shown[:_FINDINGS_SHOWN]))
     assignment.tell(f"Review findings:\n{listing}")
     limit = (
         "\nThe request is about these alone. Do not change, or report as fixed, any other finding."
         " If one cannot be fixed without another, say so and stop."
     )
-    return f"Review findings:\n{listing}{limit * bool(named)}"
+    return f"Review findings:\n{listing}" + (limit if named else "")
 
 
 def _described(finding: ReviewFinding) -> str:
@@ -127,11 +127,11 @@ def _excerpt(app: App, selection: Selection) -> str:
     lines = [
         str(selection),
         selection.note and f"Note: {selection.note}",
-        f"Tags: {', '.join(selection.tags)}" * bool(selection.tags),
+        f"Tags: {', '.join(selection.tags)}" if selection.tags else "",
         selections.numbered(
             present_lines(app.workspace.root, selection.file), selection.start, end
         ),
-        "(read the file for the rest)" * (end < selection.end),
+        "(read the file for the rest)" if end < selection.end else "",
     ]
     return "\n".join(filter(None, lines))
 

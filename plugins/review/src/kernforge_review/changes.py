@@ -1,12 +1,11 @@
-"""The two sides of a changed file, from git or from a unified diff."""
+"""The two sides of a changed file, and how git gives them."""
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Iterator, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from attrs import evolve, frozen
 
@@ -14,15 +13,16 @@ from kernforge import KernforgeError, git
 from kernforge.confine import inside
 from kernforge.files import decode, read_text
 from kernforge.workspace import STATE_FOLDER
+from kernforge_review.matching import Matcher, Opcode
 
 MAX_FILE_BYTES = 4 << 20
 MAX_FILES = 5000
-_CONTEXT = 3
+MAX_LINES = 5_000_000
+MAX_CHARS = 250_000_000
+CONTEXT = 3
 _MOST_PAIRS_COMPARED = 40_000
-_MAX_LINE_NUMBER = 1_000_000
 
 Lines = tuple[str, ...]
-Opcode = tuple[str, int, int, int, int]
 
 
 @frozen(slots=False)
@@ -47,17 +47,11 @@ class Change:
         return self.after or ()
 
     @cached_property
-    def _matcher(self) -> difflib.SequenceMatcher[str]:
-        return difflib.SequenceMatcher(None, self.old, self.new)
-
-    @cached_property
     def edits(self) -> list[Opcode]:
-        return [each for each in self._matcher.get_opcodes() if each[0] != "equal"]
+        return [each for each in Matcher(self.old, self.new).get_opcodes() if each[0] != "equal"]
 
-    def hunks(self, context: int = _CONTEXT) -> list[Sequence[Opcode]]:
-        # Grouping trims the opcodes in place, so it gets a matcher of its own.
-        matcher = difflib.SequenceMatcher(None, self.old, self.new)
-        return list(matcher.get_grouped_opcodes(context))
+    def hunks(self, context: int = CONTEXT) -> list[Sequence[Opcode]]:
+        return list(Matcher(self.old, self.new).get_grouped_opcodes(context))
 
     def added(self) -> Iterator[tuple[int, str]]:
         for _, _, _, start, stop in self.edits:
@@ -107,18 +101,42 @@ def within(name: str, paths: Sequence[str]) -> bool:
 
 def since(root: Path, commit: str, names: Sequence[str]) -> list[Change]:
     """How the working files differ from `commit`. Line ends and encodings are no difference."""
-    if len(names) > MAX_FILES:
-        raise KernforgeError(f"{len(names):,} files is more than {MAX_FILES:,}: name some paths")
-    changes = []
-    for name, blob in zip(names, _blobs(root, commit, names), strict=True):
-        try:
-            if (root / name).is_symlink() or len(blob or b"") > MAX_FILE_BYTES:
-                raise ValueError(name)
-            before = None if blob is None else split(decode(blob))
-            changes.append(Change(name, before, lines_of(inside(name, [root]))))
-        except (KernforgeError, ValueError):
-            changes.append(Change(name, (), (), readable=False))
-    return _with_renames([e for e in changes if e.before != e.after or not e.readable])
+    require_few(names)
+    found = _read_all(root, commit, names)
+    return _with_renames(bounded(e for e in found if e.before != e.after or not e.readable))
+
+
+def require_few(files: Sequence[object]) -> None:
+    if len(files) > MAX_FILES:
+        raise KernforgeError(f"{len(files):,} files is more than {MAX_FILES:,}: name some paths")
+
+
+def bounded(changes: Iterable[Change]) -> list[Change]:
+    """It stops reading them as soon as they are too much."""
+    kept, lines, chars = [], 0, 0
+    for each in changes:
+        lines += len(each.old) + len(each.new)
+        chars += sum(map(len, each.old)) + sum(map(len, each.new))
+        if lines > MAX_LINES or chars > MAX_CHARS:
+            most = f"{MAX_LINES:,} lines or {MAX_CHARS:,} characters"
+            raise KernforgeError(f"the changed files have more than {most}: name some paths")
+        kept.append(each)
+    return kept
+
+
+def _read_all(root: Path, commit: str, names: Sequence[str]) -> Iterator[Change]:
+    tree = _tree(root, commit) if commit and names else {}
+    blobs = {n: tree[n][0] for n in names if n in tree and tree[n][1] <= MAX_FILE_BYTES}
+    contents = git.contents(root, blobs)
+    for name in names:
+        old = next(contents)[1] if name in blobs else None
+        too_large = name in tree and name not in blobs
+        change = Change(name, (), (), readable=False)
+        if not (too_large or (root / name).is_symlink()):
+            with contextlib.suppress(KernforgeError, ValueError):
+                before = None if old is None else split(decode(old))
+                change = Change(name, before, lines_of(inside(name, [root])))
+        yield change
 
 
 def _with_renames(changes: list[Change]) -> list[Change]:
@@ -140,79 +158,12 @@ def _with_renames(changes: list[Change]) -> list[Change]:
     return list(by_name.values())
 
 
-def _blobs(root: Path, commit: str, names: Sequence[str]) -> list[bytes | None]:
-    if not (commit and names):
-        return [None] * len(names)
-    ids = {}
-    for entry in filter(None, git.git(root, "ls-tree", "-r", "-z", commit).split("\0")):
+def _tree(root: Path, commit: str) -> dict[str, tuple[str, int]]:
+    """Each file's blob and size."""
+    files = {}
+    for entry in filter(None, git.git(root, "ls-tree", "-r", "-l", "-z", commit).split("\0")):
         about, _, name = entry.partition("\t")
-        if about.split()[1] == "blob":
-            ids[name] = about.split()[2]
-    blobs = dict(git.contents(root, {name: ids[name] for name in names if name in ids}))
-    return [blobs.get(name) for name in names]
-
-
-def from_diff(root: Path, text: str) -> list[Change]:
-    """Whole files if the diff fits the workspace, forwards or backwards; else just its hunks."""
-    if not (patches := _parsed(text.lstrip("\ufeff").replace("\r\n", "\n"))):
-        raise KernforgeError("that is not a unified diff: it has no --- and +++ lines")
-    return [_patched(root, patch) for patch in patches]
-
-
-def _parsed(text: str) -> Sequence[Any]:
-    """A diff that was trimmed on its way here has lost the blank lines at its end."""
-    from unidiff.errors import UnidiffParseError
-    from unidiff.patch import PatchSet
-
-    for lost in range(_CONTEXT + 1):
-        try:
-            return PatchSet(text.removesuffix("\n") + "\n" + " \n" * lost)
-        except UnidiffParseError as error:
-            problem = str(error).strip()
-    raise KernforgeError(f"that is not a unified diff: {problem}")
-
-
-def _patched(root: Path, patch: Any) -> Change:
-    name = inside(patch.path.rstrip().replace("\\", "/"), [root]).relative_to(root).as_posix()
-    old = [(hunk.source_start, _text(hunk.source_lines())) for hunk in patch]
-    new = [(hunk.target_start, _text(hunk.target_lines())) for hunk in patch]
-    if patch.source_file.rstrip() == "/dev/null":
-        return Change(name, None, _spread(new))
-    if patch.target_file.rstrip() == "/dev/null":
-        return Change(name, _spread(old), None)
-    present = present_lines(root, name)
-    if (after := _swapped(present, old, new)) is not None:
-        return Change(name, present, after)
-    if (before := _swapped(present, new, old)) is not None:
-        return Change(name, before, present)
-    return Change(name, _spread(old), _spread(new))
-
-
-def _text(lines: Any) -> Lines:
-    return tuple(line.value.removesuffix("\n") for line in lines)
-
-
-def _swapped(
-    lines: Lines, old: Sequence[tuple[int, Lines]], new: Sequence[tuple[int, Lines]]
-) -> Lines | None:
-    result: list[str] = []
-    done = 0
-    for (start, block), (_, replacement) in zip(old, new, strict=True):
-        wanted = start - bool(block)
-        places = sorted(range(done, len(lines) + 1), key=lambda at: abs(at - wanted))
-        found = next((at for at in places if lines[at : at + len(block)] == block), None)
-        if found is None:
-            return None
-        result += (*lines[done:found], *replacement)
-        done = found + len(block)
-    return (*result, *lines[done:])
-
-
-def _spread(blocks: Sequence[tuple[int, Lines]]) -> Lines:
-    """Blank lines stand in for what a diff leaves out, so that line numbers hold."""
-    lines: list[str] = []
-    for start, block in blocks:
-        if start > _MAX_LINE_NUMBER:
-            raise KernforgeError(f"the diff has a line number above {_MAX_LINE_NUMBER:,}")
-        lines += [""] * (start - 1 - len(lines)) + list(block)
-    return tuple(lines)
+        _, kind, blob, size = about.split()
+        if kind == "blob":
+            files[name] = blob, int(size) if size.isdigit() else 0  # a partial clone has none
+    return files

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-import subprocess
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
 from kernforge import KernforgeError
-from kernforge.programs import find_program
-from kernforge.redaction import redact, redact_data
+from kernforge.github import gh
+from kernforge.redaction import redact_data
 
-_SECONDS = 60
 _MOST_COMMENTS = 20
 _FIELDS = (
     "number,title,url,state,isDraft,author,baseRefName,headRefName,reviewDecision,"
@@ -44,7 +41,7 @@ class PullRequest:
 
 def view(root: Path) -> PullRequest:
     """The pull request of the current branch."""
-    output = _gh(root, "pr", "view", "--json", _FIELDS)
+    output = gh(root, "pr", "view", "--json", _FIELDS)
     try:
         return _pull_request(redact_data(json.loads(output)))
     except (ValueError, TypeError, AttributeError):
@@ -52,7 +49,7 @@ def view(root: Path) -> PullRequest:
 
 
 def comment(root: Path, body_file: str) -> None:
-    _gh(root, "pr", "review", "--comment", "--body-file", body_file)
+    gh(root, "pr", "review", "--comment", "--body-file", body_file)
 
 
 def check_thread(id: str) -> None:
@@ -62,13 +59,13 @@ def check_thread(id: str) -> None:
 
 def resolve_thread(root: Path, id: str) -> None:
     # -f sends the id as it is, where -F would read `@file` and convert numbers.
-    _gh(root, "api", "graphql", "-f", f"query={_RESOLVE}", "-f", f"threadId={id}")
+    gh(root, "api", "graphql", "-f", f"query={_RESOLVE}", "-f", f"threadId={id}")
 
 
 def create_issue(root: Path, title: str, body_file: str, fields: list[tuple[str, str]]) -> str:
     """Returns the issue's address."""
     options = [word for name, value in fields for word in (f"--{name}", value)]
-    output = _gh(root, "issue", "create", "--title", title, "--body-file", body_file, *options)
+    output = gh(root, "issue", "create", "--title", title, "--body-file", body_file, *options)
     return output.strip().rpartition("\n")[2]
 
 
@@ -96,25 +93,3 @@ def _pull_request(data: dict[str, Any]) -> PullRequest:
         tuple(map(check, data.get("statusCheckRollup") or ())),
         tuple(f"{login(each)}: {each['body'][:500]}" for each in said[-_MOST_COMMENTS:]),
     )
-
-
-def _gh(root: Path, *arguments: str) -> str:
-    if (program := find_program("gh")) is None:
-        raise KernforgeError("gh, GitHub's command line, is not installed or not on PATH")
-    name = f"gh {' '.join(arguments[:2])}"
-    try:
-        done = subprocess.run(
-            [program, *arguments],
-            cwd=root,
-            env={**os.environ, "GH_PROMPT_DISABLED": "1", "NO_COLOR": "1", "CLICOLOR_FORCE": "0"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise KernforgeError(f"{name} gave no answer within {_SECONDS} s") from None
-    if done.returncode != 0:
-        raise KernforgeError(f"{name} failed: {redact(done.stderr.strip())[:500]}")
-    return done.stdout

@@ -9,6 +9,7 @@ from attrs import evolve
 from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.ids import new_id
+from kernforge.output import listed
 from kernforge.records import SEVERITIES
 from kernforge.redaction import redact_data
 from kernforge.serial import from_data, to_data
@@ -21,6 +22,8 @@ from kernforge_review.requests import ReviewRequest, ReviewSettings
 from kernforge_review.subjects import Subject, subject_of
 
 Confirm = Callable[[], bool] | None
+
+_NO_PLAN = "No model drafted a plan, so only the task was read. Give your own plan as @FILE."
 
 
 def review(
@@ -56,10 +59,12 @@ def examine(app: App, request: ReviewRequest, subject: Subject, confirm: Confirm
         context = [
             records.risk_focus(risks),
             known and f"Known findings:\n{known}",
-            f"The change reaches: {', '.join(result.retest)}" * bool(result.retest),
+            f"The change reaches: {', '.join(result.retest)}" if result.retest else "",
         ]
         panel.review(subject, request.mode, context)
     result = _with(panel, result) if panel else result
+    if subject.target == "plan" and not subject.document:
+        result = evolve(result, notes=(*result.notes, _NO_PLAN))
     if subject.criteria and not any(each.status != "failed" for each in result.reviewers):
         result = evolve(result, notes=(*result.notes, "No model judged the criteria."))
     result = evolve(
@@ -76,7 +81,7 @@ def _without_a_model(app: App, subject: Subject, result: Review) -> Review:
     if subject.target == "analysis":
         findings += records.stale_analysis(app)
     unread = [each.file for each in subject.changes if not each.readable]
-    notes = [f"Not read, being binary, large or a link: {ledger.listed(unread)}."] * bool(unread)
+    notes = [f"Not read, being binary, large or a link: {listed(unread)}."] if unread else []
     if scanning.applies(subject) and scanning.TOOL not in app.tools():
         notes.append("The plugin scan is not loaded, so the code was not scanned.")
     elif scanning.applies(subject):

@@ -11,7 +11,7 @@ from attrs import define, evolve, field, frozen
 
 from kernforge.app import App
 from kernforge.files import decode
-from kernforge.output import counted
+from kernforge.output import counted, listed
 from kernforge_review import changes, state
 from kernforge_review.model import Gate, Resolution, ReviewFinding
 from kernforge_review.requests import GateRequest
@@ -108,7 +108,8 @@ def gate_of(app: App, paths: Sequence[str] = ()) -> Gate:
     }
     stale = tuple(ledger.stale(app.workspace.root))
     fresh = ledger.files.keys() - stale
-    blockers = tuple(each for each in ledger.findings if each.blocking and each.file in fresh)
+    in_order = sorted(ledger.findings, key=lambda each: (len(each.id), each.id))
+    blockers = tuple(each for each in in_order if each.blocking and each.file in fresh)
     stale = stale if ledger.armed else ()
     if blockers:
         summary = f"{counted(len(blockers), 'blocker')}: {listed([each.id for each in blockers])}"
@@ -130,10 +131,5 @@ def strict_gate(app: App, base: str) -> Gate:
     names = tuple(e.file for e in changed if covered.get(e.file) != digest(root / e.file))
     if usual.status == "blocked" or not names:
         return usual
-    command = "kernforge review change" + f" --base {base}" * bool(base)
+    command = "kernforge review change" + (f" --base {base}" if base else "")
     return Gate("stale", f"not reviewed: {listed(names)}", (), names, command)
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest

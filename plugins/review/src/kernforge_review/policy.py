@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 
 from attrs import evolve
@@ -11,15 +11,23 @@ from kernforge import KernforgeError, git
 from kernforge.app import App
 from kernforge.contracts import Decision, Event
 from kernforge.files import write_atomic
+from kernforge.output import listed
 from kernforge.redaction import redact
-from kernforge_review import assignment, harness, ledger, selections, state, subjects
-from kernforge_review.changes import Change, from_diff
-from kernforge_review.lanes import grounding
+from kernforge_review import (
+    assignment,
+    harness,
+    ledger,
+    patches,
+    scope,
+    selections,
+    state,
+    subjects,
+)
+from kernforge_review.lanes import scanning
 from kernforge_review.model import Gate, ReviewFinding
 from kernforge_review.requests import ReviewRequest, ReviewSettings, Target
 
 _RULE = "review-gate"
-_SCOPE_RULE = "review-scope"
 _MOST_NAMED = 10
 _consenting_sessions: set[str] = set()
 
@@ -28,13 +36,16 @@ def before_edit(app: App, event: Event) -> list[Decision]:
     diff = str(event.arguments.get("diff", ""))
     if not (diff and _from_the_agent(event)):
         return []
-    settings, changes = app.settings.get(ReviewSettings), from_diff(app.workspace.root, diff)
-    if refusals := list(_out_of_scope(app, changes)):
+    settings, root = app.settings.get(ReviewSettings), app.workspace.root
+    changes = patches.from_diff(root, diff)
+    if refusals := list(scope.refusals(app, changes)):
         return refusals
     if not settings.auto_before_write or settings.gate == "off":
         return []
     request = ReviewRequest(automatic=True)
     subject = subjects.Subject("change", changes=tuple(changes), proposed=True)
+    if scanning.applies(subject):
+        _note_older_bugs(app)
     result = harness.examine(app, request, subject, _confirm(app, event))
     assignment.current(app).introduced.update(map(_kind, result.findings))
     rulings = ledger.load(app).rulings
@@ -79,7 +90,7 @@ def before_answer(app: App, event: Event) -> list[Decision]:
         warnings.append(f"no model has read this change, so `{again}` must settle {_ids(unjudged)}")
     if event.changed_files and not blockers:
         warnings += _left_alone(app)
-    decisions = [*_denials(gate, blockers), *_overreach(app, event)]
+    decisions = [*_denials(gate, blockers), *scope.overreach(app, event)]
     return _softened(settings, decisions + [Decision("warn", _RULE, each) for each in warnings])
 
 
@@ -97,6 +108,14 @@ def before_git_write(app: App, event: Event) -> list[Decision]:
 def _from_the_agent(event: Event) -> bool:
     """`hooks check` asks the same questions, and must start no review."""
     return "session_id" in event.arguments
+
+
+def _note_older_bugs(app: App) -> None:
+    """With no commit, this is the last moment to tell the user's bugs from the agent's."""
+    root = app.workspace.root
+    with contextlib.suppress(KernforgeError):  # the review before the answer reports a failed scan
+        if git.is_repository(root) and not git.commit_of(root, "HEAD"):
+            scanning.inherited(app)
 
 
 def _is_owed(app: App, finding: ReviewFinding, armed: bool) -> bool:
@@ -131,7 +150,7 @@ def _left_alone(app: App) -> list[str]:
 
 
 def _ids(findings: Sequence[ReviewFinding]) -> str:
-    return ledger.listed([each.id for each in findings])
+    return listed([each.id for each in findings])
 
 
 def _kind(finding: ReviewFinding) -> tuple[str, str, str]:
@@ -172,7 +191,7 @@ def _denials(gate: Gate, blockers: Sequence[ReviewFinding]) -> Iterator[Decision
         reason = f"{str(each).rstrip('.')}. {each.fix} Only the user can waive it, with {waive}"
         yield Decision("deny", _RULE, reason)
     if gate.stale_files:
-        reason = f"{ledger.listed(gate.stale_files)} changed after the review"
+        reason = f"{listed(gate.stale_files)} changed after the review"
         yield Decision("deny", _RULE, f"{reason}: run `kernforge review change` (the tool review)")
 
 
@@ -180,54 +199,3 @@ def _softened(settings: ReviewSettings, decisions: list[Decision]) -> list[Decis
     if settings.gate == "enforce":
         return decisions
     return [evolve(each, verdict="warn") for each in decisions]
-
-
-def _out_of_scope(app: App, changes: Sequence[Change]) -> Iterator[Decision]:
-    work = assignment.current(app)
-    for change in changes:
-        if work.confined:
-            chosen = selections.load(app).current
-            if change.file != chosen.file or not _inside(change, chosen.start, chosen.end):
-                yield Decision("deny", _SCOPE_RULE, f"only {chosen} may change")
-        own = {_line_in(change, each) for each in work.named}
-        for each in work.spared if work.named else ():
-            line = _line_in(change, each)
-            if line not in own and any(i1 < line <= i2 for _, i1, i2, _, _ in change.edits):
-                asked = ", ".join(finding.id for finding in work.named)
-                reason = f"that changes the line of {each.id}, and only {asked} is to be fixed"
-                yield Decision("deny", _SCOPE_RULE, reason)
-
-
-def _line_in(change: Change, finding: ReviewFinding) -> int:
-    same = finding.file == change.file and not finding.quotes_removed_line
-    return grounding.locate(change.old, finding.quote, finding.line) if same else 0
-
-
-def _inside(change: Change, start: int, end: int) -> bool:
-    head, tail = change.old[: start - 1], change.old[end:]
-    rest = change.new[len(head) :]
-    kept = change.new[: len(head)] == head and rest[max(len(rest) - len(tail), 0) :] == tail
-    return kept and change.after is not None
-
-
-def _overreach(app: App, event: Event) -> Iterator[Decision]:
-    """What went beyond the request in ways that no single edit showed."""
-    work = assignment.current(app)
-    if work.confined:
-        chosen = selections.load(app).current
-        if others := [name for name in event.changed_files if name != chosen.file]:
-            reason = f"{ledger.listed(others)} changed too, outside the selection"
-            yield Decision("warn", _SCOPE_RULE, reason)
-    still_open = {each.id for each in ledger.load(app).findings}
-    for each in work.spared if work.named else ():
-        if each.blocking and each.file in event.changed_files and each.id not in still_open:
-            yield Decision("warn", _SCOPE_RULE, f"the change also affects {each.id}")
-        elif each.blocking and _claims_fixed(event.text, each.id):
-            yield Decision("deny", _SCOPE_RULE, f"{each.id} is not fixed, and was not asked for")
-
-
-def _claims_fixed(answer: str, id: str) -> bool:
-    done = r"(?:fixed|resolved|repaired)"
-    ids = r"(?:RF-\d+(?:,| and|, and) )*"
-    before = rf"(?<!not )(?<!n't )\b{done} (?:both )?{ids}{id}\b"
-    return bool(re.search(rf"(?i){before}|{id} (?:is|was|are|were) (?:now |also )?{done}", answer))

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from kernforge import KernforgeError, git
 from kernforge.app import App
 from kernforge.files import write_atomic
-from kernforge.markdown import fenced
+from kernforge.markdown import fenced, prose
 from kernforge.redaction import redact
 from kernforge_review import changes, github, harness, state
 from kernforge_review.model import Review
@@ -41,8 +41,13 @@ class Options:
 
     def issue_fields(self) -> list[tuple[str, str]]:
         lists = {"label": self.labels, "assignee": self.assignees}
-        pairs = [(name, x.strip()) for name, all in lists.items() for x in ",".join(all).split(",")]
-        return [pair for pair in dict.fromkeys([*pairs, ("milestone", self.milestone)]) if pair[1]]
+        pairs = [
+            (name, value.strip())
+            for name, given in lists.items()
+            for value in ",".join(given).split(",")
+        ]
+        pairs.append(("milestone", self.milestone))
+        return [(name, value) for name, value in dict.fromkeys(pairs) if value]
 
 
 @frozen
@@ -140,13 +145,13 @@ def _comments(review: Review) -> str:
     parts = [f"Kernforge review: **{words.verdict(review)}** ({review.summary})."]
     for name in dict.fromkeys([*(each.file for each in review.findings), *review.files]):
         own = [markdown.finding(each, "####") for each in review.findings if each.file == name]
-        parts += [f"### {markdown.escaped(name) or 'General'}", *(own or ["No findings."])]
+        parts += [f"### {prose(name) or 'General'}", *(own or ["No findings."])]
     return markdown.joined(parts)
 
 
 def _issue(title: str, review: Review, pull: github.PullRequest | None, options: Options) -> str:
     parts = [
-        f"# {markdown.escaped(title)}",
+        f"# {prose(title)}",
         f"From {pull.url}" if pull else "",
         markdown.section("Details", (f"{name}: {value}" for name, value in options.issue_fields())),
         *(markdown.finding(each, "##") for each in review.findings if each.level != "note"),

@@ -10,6 +10,7 @@ from attrs import evolve
 from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.files import write_atomic
+from kernforge.ids import unknown
 from kernforge.redaction import redact
 from kernforge.storage import now
 from kernforge_review import changes, ledger, outcome, state
@@ -76,7 +77,7 @@ def finding_named(app: App, id: str) -> ReviewFinding:
     names = ledger.ids_in(f"RF-{id}" if id.isdigit() else id)
     if finding := known_findings(app).get("".join(names)):
         return finding
-    raise KernforgeError(f"no open finding is {id!r}: `kernforge review show` lists them")
+    raise unknown("open finding", id, "review show")
 
 
 def rule(app: App, id: str, resolution: Resolution, reason: str) -> ReviewFinding:

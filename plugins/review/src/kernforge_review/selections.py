@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import difflib
 import re
 import zlib
 from collections.abc import Iterator
@@ -13,8 +12,10 @@ from attrs import define, evolve, field, frozen
 from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.confine import inside
+from kernforge.ids import unknown
 from kernforge_review import state
 from kernforge_review.changes import Lines, lines_of, present_lines
+from kernforge_review.matching import Matcher
 
 FILE = "selections.json"
 MAX_SELECTIONS = 100
@@ -55,7 +56,7 @@ class Selections:
         if not self.selections:
             raise KernforgeError("nothing is selected: `kernforge open FILE:10-40` selects lines")
         if not 1 <= number <= len(self.selections):
-            raise KernforgeError(f"there is no selection {number}: `kernforge selections` has all")
+            raise unknown("selection", str(number), "selections")
         return number - 1
 
     def add(self, selection: Selection) -> None:
@@ -133,7 +134,7 @@ def _moved(selection: Selection, old: list[str], new: list[str]) -> Selection:
     head, tail = old[: selection.start - 1], old[selection.end :]
     start, end = len(head) + 1, len(new) - len(tail)
     if new[: len(head)] != head or new[end:] != tail:  # more than the selection has changed
-        for tag, i1, i2, j1, j2 in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        for tag, i1, i2, j1, j2 in Matcher(old, new).get_opcodes():
             if i1 < selection.start <= i2:
                 start = j1 + (selection.start - i1 if tag == "equal" else 1)
             if i1 < selection.end <= i2:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -11,8 +10,7 @@ from typing import TypeVar
 from kernforge import KernforgeError, locks
 from kernforge.app import App
 from kernforge.errors import NewerFormatError
-from kernforge.files import write_atomic
-from kernforge.serial import from_data, read_json, to_data
+from kernforge.serial import read_stored, to_data, write_json
 from kernforge_review.model import FORMAT
 
 T = TypeVar("T")
@@ -34,18 +32,15 @@ def load(app: App, name: str, kind: type[T]) -> T | None:
     if not file.exists():
         return None
     try:
-        data = read_json(file)
-        version = data.get("format") if isinstance(data, dict) else None
-        if not isinstance(version, int) or version <= FORMAT:
-            return from_data(data, kind, str(file))
+        return read_stored(file, kind, FORMAT)
+    except NewerFormatError:
+        raise
     except KernforgeError as error:
-        raise KernforgeError(f"{error}. Remove that file to start afresh") from None
-    raise NewerFormatError(file)
+        raise KernforgeError(f"{error}: remove that file to start afresh") from None
 
 
 def save(app: App, name: str, value: object) -> None:
-    data = {**to_data(value), "format": FORMAT}
-    write_atomic(writable(app, name), json.dumps(data, indent=2) + "\n")
+    write_json(writable(app, name), {**to_data(value), "format": FORMAT})
 
 
 @contextlib.contextmanager

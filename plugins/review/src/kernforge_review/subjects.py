@@ -10,7 +10,7 @@ from kernforge import KernforgeError, git
 from kernforge.app import App
 from kernforge.confine import inside
 from kernforge.files import read_text
-from kernforge_review import changes, ledger, selections, state
+from kernforge_review import changes, ledger, patches, selections, state
 from kernforge_review.changes import Change, Lines
 from kernforge_review.requests import ReviewRequest, Target
 from kernforge_review.selections import Selection
@@ -27,6 +27,7 @@ class Subject:
 
     A `proposed` change is not on disk. `others` are changed files that were left out.
     `digests` are taken before any check runs, so that an edit made meanwhile is stale.
+    It is `before_first_commit` if every file is new only because git has no commit yet.
     """
 
     target: Target
@@ -37,6 +38,7 @@ class Subject:
     document: str = ""
     base: str = ""
     proposed: bool = False
+    before_first_commit: bool = False
     others: frozenset[str] = frozenset()
     digests: dict[str, str] = field(factory=dict)
 
@@ -95,7 +97,7 @@ def _plan(subject: Subject, request: ReviewRequest) -> Subject:
 
 def _supplied(app: App, request: ReviewRequest) -> tuple[Change, ...]:
     if request.diff:
-        return tuple(changes.from_diff(app.workspace.root, request.diff))
+        return tuple(patches.from_diff(app.workspace.root, request.diff))
     name = workspace_paths(app, request.paths)[0] if len(request.paths) == 1 else _SNIPPET
     return (Change(name, None, changes.split(request.code.replace("\r\n", "\n"))),)
 
@@ -110,13 +112,13 @@ def _selected(app: App, paths: Sequence[str]) -> tuple[Selection, ...]:
 
 def _changed(app: App, subject: Subject, request: ReviewRequest) -> Subject:
     root, paths = app.workspace.root, workspace_paths(app, request.paths)
-    if not git.is_repository(root) and not (paths or request.base):
-        paths = list(ledger.load(app).files)
-        if not paths:
-            raise KernforgeError(f"{root} is not in a git repository: name the files to review")
-    elif paths and not (request.base or git.is_repository(root)):
+    if not (request.base or git.is_repository(root)):
         require(app, paths, ())
-    if paths and not (request.include_git_diff and (request.base or git.is_repository(root))):
+        if not (paths := paths or list(ledger.load(app).files)):
+            raise KernforgeError(f"{root} is not in a git repository: name the files to review")
+        return _whole(app, subject, paths)
+    if paths and not request.include_git_diff:
+        require(app, paths, ())
         return _whole(app, subject, paths)
     revision = _fork_point(app, request.base) if subject.target == "pr" else request.base
     commit = changes.commit_of(root, revision or "HEAD")
@@ -126,7 +128,9 @@ def _changed(app: App, subject: Subject, request: ReviewRequest) -> Subject:
     if paths and not found and request.target == "auto":
         return _whole(app, subject, paths)
     others = frozenset(name for name in names if not changes.within(name, paths))
-    return evolve(subject, changes=tuple(found), base=commit, others=others)
+    return evolve(
+        subject, changes=tuple(found), base=commit, others=others, before_first_commit=not commit
+    )
 
 
 def require(app: App, paths: Sequence[str], changed: Sequence[str]) -> None:

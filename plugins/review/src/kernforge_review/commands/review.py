@@ -173,7 +173,7 @@ def show(app: App, id: str | None, output_format: str) -> None:
     code = plain(selections.numbered(lines, found.line - 6, found.line + 4))
     ways = f'kernforge -prompt "fix {found.id}", or kernforge review waive {found.id} --reason TEXT'
     text = "\n\n".join(filter(None, (terminal.finding(found), code)))
-    emit(found, output_format, lambda _: terminal.with_next(text, ways * found.blocking))
+    emit(found, output_format, lambda _: terminal.with_next(text, ways if found.blocking else ""))
 
 
 @review.command()
@@ -232,7 +232,8 @@ def _run(app: App, output_format: str, **fields: Any) -> None:
     result = harness.review(app, ReviewRequest(**fields))
     state = ledger.gate_of(app)
     closed = result.passed and state.status in ("stale", "blocked")
-    _print(result, output_format, plain(f"\nThe gate is {state.status}: {state.summary}") * closed)
+    warning = plain(f"\nThe gate is {state.status}: {state.summary}") if closed else ""
+    _print(result, output_format, warning)
     click.get_current_context().exit(int(not result.passed))
 
 

@@ -61,6 +61,8 @@ def selection(ctx: click.Context, output_format: str) -> None:
     """Show, annotate, diff or edit the selected lines."""
     if ctx.invoked_subcommand is None:
         ctx.invoke(show, output_format=output_format, as_json=False)
+    elif output_format == "json":
+        ctx.default_map = {ctx.invoked_subcommand: {"output_format": "json"}}
 
 
 selection.add_command(open_file)
@@ -129,7 +131,7 @@ def clear(app: App, output_format: str, everything: bool) -> None:
     _list(app, output_format)
 
 
-@selection.command("clear-all")
+@click.command("clear-selections", hidden=True)
 @format_option()
 @click.pass_context
 def clear_all(ctx: click.Context, output_format: str) -> None:
@@ -209,11 +211,11 @@ def diff(app: App, paths: Words, base: str, html: bool | None, output_format: st
 
 def commands() -> list[click.Command]:
     names = {f"{name}-selection": name for name in _OLDER_NAMES}
-    names |= {"selections": "list", "clear-selections": "clear-all"}
+    names["selections"] = "list"
     aliases = {alias: copy.copy(selection.commands[name]) for alias, name in names.items()}
     for alias, command in aliases.items():
         command.name, command.hidden = alias, alias not in ("selections", "edit-selection")
-    return [open_file, selection, diff, *aliases.values()]
+    return [open_file, selection, diff, clear_all, *aliases.values()]
 
 
 def _wants_page(html: bool | None, output_format: str) -> bool:
@@ -229,9 +231,9 @@ def _show(app: App, chosen: Selection, output_format: str) -> None:
     lines = [
         f"Selected {chosen}",
         chosen.note and f"Note: {chosen.note}",
-        f"Tags: {', '.join(chosen.tags)}" * bool(chosen.tags),
+        f"Tags: {', '.join(chosen.tags)}" if chosen.tags else "",
         numbered(present_lines(app.workspace.root, chosen.file), chosen.start, end),
-        f"       ... and {chosen.end - end:,} more" * (end < chosen.end),
+        f"       ... and {chosen.end - end:,} more" if end < chosen.end else "",
         "Next: kernforge review selection",
     ]
     emit(chosen, output_format, lambda _: plain("\n".join(filter(None, lines))))
@@ -245,6 +247,7 @@ def _list(app: App, output_format: str) -> None:
     text = "Nothing is selected.\nNext: kernforge open FILE:FIRST-LAST"
     if stored.selections:
         text = terminal.selections(stored.selections, stored.active)
+        text += "\nNext: kernforge review selection"
     emit({"selections": stored.selections, "active": stored.active}, output_format, lambda _: text)
 
 
@@ -256,5 +259,6 @@ def _show_diff(result: Diff, output_format: str) -> None:
     text = terminal.coloured(result.diff) if result.diff else "No changes."
     if result.page:
         shown = not at_terminal() or open_in_browser(Path(result.page))
-        text = f"{text}\n" * (not shown) + f"Wrote {plain(result.page)}"
+        wrote = f"Wrote {plain(result.page)}"
+        text = wrote if shown else f"{text}\n{wrote}"
     emit(result, output_format, lambda _: text)

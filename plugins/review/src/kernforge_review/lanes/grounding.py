@@ -99,7 +99,7 @@ def _removed_at(subject: Subject, file: str, quote: str) -> int:
 
 def _file(subject: Subject, named: str) -> str:
     name = re.sub(r":\d+(-\d+)?$", "", named.replace("\\", "/")).removeprefix("./").lower()
-    known = [*subject.files, *[subject.target] * bool(subject.document)]
+    known = (*subject.files, subject.target) if subject.document else subject.files
     exact = [each for each in known if name in (each.lower(), f"b/{each.lower()}")]
     fitting = exact or [each for each in known if not name or each.lower().endswith(f"/{name}")]
     return fitting[0] if len(fitting) == 1 else ""

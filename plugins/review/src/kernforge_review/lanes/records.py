@@ -9,9 +9,9 @@ from typing import Any
 
 from kernforge.app import App
 from kernforge.categories import Categories
+from kernforge.output import listed
 from kernforge.records import EVIDENCE, Evidence
 from kernforge.storage import Query
-from kernforge_review.ledger import listed
 from kernforge_review.model import ReviewFinding
 from kernforge_review.subjects import Subject
 

@@ -9,12 +9,15 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from attrs import evolve, frozen
+
 from kernforge import git
 from kernforge.app import App
 from kernforge.categories import C_SUFFIXES
 from kernforge.files import write_atomic
+from kernforge.output import listed
+from kernforge_review import state
 from kernforge_review.changes import Lines, present_lines
-from kernforge_review.ledger import listed
 from kernforge_review.model import ReviewFinding
 from kernforge_review.subjects import Subject
 
@@ -22,6 +25,13 @@ TOOL = "source_scan_run"
 
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl")
 _INCLUDE = re.compile(r'\s*#\s*include\s*[<"](?:[^">]*[/\\])?([^">/\\]+)')
+_INHERITED_FILE = "inherited.json"
+_NO_COMMIT = "There is no commit yet, so bugs that were here at the first review only warn."
+
+
+@frozen
+class _Inherited:
+    keys: tuple[str, ...]
 
 
 def applies(subject: Subject) -> bool:
@@ -38,7 +48,21 @@ def scan(app: App, subject: Subject) -> tuple[list[ReviewFinding], list[str]]:
         result = _run(app, files, changed_since=subject.base)
     findings = [_finding(app, subject, e) for e in result["findings"] if _bears(subject, e)]
     skipped = [e["function"] or e["file"] for e in result["skipped"] if e["file"] in own]
-    return findings, [f"The scanner could not finish {listed(skipped)}."] * bool(skipped)
+    notes = [f"The scanner could not finish {listed(skipped)}."] if skipped else []
+    old = inherited(app) if subject.before_first_commit else ()
+    if any(each.key in old for each in findings):
+        findings = [evolve(each, blocking=each.key not in old) for each in findings]
+        notes.append(_NO_COMMIT)
+    return findings, notes
+
+
+def inherited(app: App) -> frozenset[str]:
+    """The findings that were there at the first review. They stand in for a missing commit."""
+    if (stored := state.load(app, _INHERITED_FILE, _Inherited)) is None:
+        sources = list(filter(_is_c, git.workspace_files(app.workspace.root)))
+        stored = _Inherited(tuple(lines_now(app, sources)))
+        state.save(app, _INHERITED_FILE, stored)
+    return frozenset(stored.keys)
 
 
 def lines_now(app: App, files: Collection[str]) -> dict[str, int]:
@@ -110,7 +134,8 @@ def _proposed(app: App, subject: Subject, own: Sequence[str]) -> dict[str, Any]:
             new = []
             for each in sorted(after["findings"], key=lambda f: (f["file"], f["line"]) in added):
                 known[_kind(each)] -= 1
-                new += [each] * (known[_kind(each)] < 0)
+                if known[_kind(each)] < 0:
+                    new.append(each)
             after["findings"] = new
         return after
 
@@ -122,7 +147,8 @@ def _surroundings(app: App, subject: Subject, own: Sequence[str]) -> dict[str, L
     pending = list(own)
     for name in filter(_is_c, git.workspace_files(app.workspace.root)):
         by_name[_file_name(name)].append(name)
-        pending += [name] * (PurePosixPath(name).parent in folders)
+        if PurePosixPath(name).parent in folders:
+            pending.append(name)
     found: dict[str, Lines] = {}
     while pending:
         if (name := pending.pop()) not in found:

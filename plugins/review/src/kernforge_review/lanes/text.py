@@ -9,10 +9,10 @@ from attrs import evolve
 
 from kernforge.app import App
 from kernforge.categories import C_SUFFIXES
+from kernforge.output import listed
 from kernforge.redaction import redact
 from kernforge_review.changes import Change, present_lines, split
 from kernforge_review.lanes.rules import Rule, rules
-from kernforge_review.ledger import listed
 from kernforge_review.model import ReviewFinding
 from kernforge_review.subjects import Subject
 

@@ -12,7 +12,8 @@ from pathlib import Path
 from kernforge.output import plain
 from kernforge.page import page
 from kernforge.redaction import redact
-from kernforge_review.changes import Change, Opcode
+from kernforge_review.changes import Change
+from kernforge_review.matching import Opcode
 from kernforge_review.model import ReviewFinding
 from kernforge_review.reports import words
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
-from kernforge.markdown import fenced
+from kernforge.markdown import fenced, prose
 from kernforge_review.model import Review, ReviewFinding
 from kernforge_review.reports import words
 
@@ -13,8 +12,8 @@ from kernforge_review.reports import words
 def report(review: Review) -> str:
     parts = [
         f"# Review of the {words.target(review)}: {words.verdict(review)}",
-        f"{escaped(review.summary.capitalize())}. {escaped(words.route(review))}",
-        review.request and f"Request: {escaped(review.request)}",
+        f"{prose(review.summary.capitalize())}. {prose(words.route(review))}",
+        review.request and f"Request: {prose(review.request)}",
         section("Acceptance criteria", review.criteria),
         review.plan and f"## Plan\n\n{fenced(review.plan)}",
         *(finding(each, "##") for each in review.findings),
@@ -26,31 +25,21 @@ def report(review: Review) -> str:
 
 
 def finding(each: ReviewFinding, heading: str) -> str:
-    place = f" at {escaped(each.place)}" if each.file else ""
+    place = f" at {prose(each.place)}" if each.file else ""
     parts = [
         f"{heading} {each.id}: {each.level}{place}",
-        escaped(f"{each.message} ({each.severity}, {each.category}, {words.source(each)})"),
+        prose(f"{each.message} ({each.severity}, {each.category}, {words.source(each)})"),
         each.quote and fenced(each.quote),
-        each.fix and f"Fix: {escaped(each.fix)}",
-        escaped(words.resolution(each)),
+        each.fix and f"Fix: {prose(each.fix)}",
+        prose(words.resolution(each)),
     ]
     return joined(parts).rstrip()
 
 
 def section(title: str, items: Iterable[str], bullet: str = "-") -> str:
-    lines = "\n".join(f"{bullet} {escaped(each)}" for each in items)
+    lines = "\n".join(f"{bullet} {prose(each)}" for each in items)
     return lines and f"## {title}\n\n{lines}"
 
 
 def joined(parts: Iterable[str]) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def escaped(text: str) -> str:
-    """One line, in which only simple code spans keep their meaning."""
-    parts = re.split(r"(?<!`)(`[^`]+`)(?!`)", " ".join(text.split()))
-    parts[::2] = [
-        re.sub(r"[\\`*\[\]<&]|\b_|^[#>]", r"\\\g<0>", part).replace("@", "@<!-- -->")
-        for part in parts[::2]
-    ]
-    return "".join(parts)

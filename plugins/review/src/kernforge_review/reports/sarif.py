@@ -33,7 +33,7 @@ def render(review: Review) -> str:
 
 
 def _said(finding: ReviewFinding) -> dict[str, Any]:
-    text = f"{finding.id}: {finding.message}" + f"\n{finding.fix}" * bool(finding.fix)
+    text = f"{finding.id}: {finding.message}" + (f"\n{finding.fix}" if finding.fix else "")
     return {"level": _LEVELS[finding.level], "message": {"text": text.replace("[", "\\[")}}
 
 

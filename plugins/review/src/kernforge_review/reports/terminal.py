@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 import click
 
-from kernforge.output import badge, plain, table
+from kernforge.output import badge, listed, plain, table
 from kernforge_review.changes import Change
-from kernforge_review.ledger import listed
 from kernforge_review.model import Gate, Review, ReviewFinding
 from kernforge_review.reports import words
 from kernforge_review.selections import Selection
@@ -27,12 +26,12 @@ def review(result: Review) -> str:
     heading = f"Review of the {words.target(result)}: {_word(words.verdict(result))}"
     rest = len(result.findings) - _MOST_SHOWN
     closing = [
-        f"{rest:,} more findings are in the report." * (rest > 0),
-        f"Retest: {listed(result.retest, 6)}" * bool(result.retest),
+        f"{rest:,} more findings are in the report." if rest > 0 else "",
+        f"Retest: {listed(result.retest, 6)}" if result.retest else "",
         *result.notes,
         words.route(result),
         result.report and f"Report: {result.report}",
-        _EXECUTE * bool(result.plan and result.passed),
+        _EXECUTE if result.plan and result.passed else "",
     ]
     blocks = [
         f"{heading} ({result.summary})",
@@ -45,7 +44,7 @@ def review(result: Review) -> str:
 
 def finding(each: ReviewFinding) -> str:
     about = f"{each.category}, {words.source(each)}"
-    place = each.place + f" in {each.function}" * bool(each.function)
+    place = each.place + (f" in {each.function}" if each.function else "")
     heading = [click.style(each.id, bold=True), _word(each.level), badge(each.severity)]
     body = [
         *each.message.splitlines(),

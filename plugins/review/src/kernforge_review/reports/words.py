@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from kernforge_review.changes import Opcode
+from kernforge_review.matching import Opcode
 from kernforge_review.model import Review, ReviewFinding
 
 _TARGETS = {"pr": "pull request", "final": "final answer"}
