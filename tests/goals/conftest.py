@@ -96,7 +96,8 @@ class Studio:
 def studio(project, model_server, monkeypatch):
     if sys.platform == "win32":
         monkeypatch.setenv("KERNFORGE_SHELL", "cmd")  # Wine's PowerShell runs nothing
-    project.plugins = ["goals", "verify", "policy"]
+    project.plugins = ["goals", "verify", "policy", "review"]
+    monkeypatch.setenv("KERNFORGE_JOBS", "1")
     project.write("app.cfg", "one\ntwo\nthree\nfour\nfive\n")
     studio = Studio(project, model_server)
     project.register("studio", studio)

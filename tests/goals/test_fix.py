@@ -23,7 +23,7 @@ FIX = ("fix", "ChannelSetLabel")
 
 @pytest.fixture
 def hub(studio):
-    studio.project.plugins += ["scan"]
+    studio.project.plugins = ["goals", "scan"]
     for path in SENSORHUB.glob("*.[ch]"):
         shutil.copy(path, studio.project.root)
     studio.commit()
@@ -39,7 +39,8 @@ def problems(goal, iteration):
 def test_a_finding_is_named_by_its_place(hub):
     hub.will(hub.edit(COPY, GUARD + COPY, "channel.c"))
     goal = hub.run("fix", ".\\Channel.c:42").json
-    assert (goal["finding"]["function"], goal["status"]) == ("ChannelSetLabel", "complete")
+    assert (goal["finding"]["function"], goal["status"]) == ("ChannelSetLabel", "unverified")
+    assert "fixed already" in hub.run("fix", goal["finding"]["id"][3:9].upper()).err
     assert "there is no finding" in hub.run("fix", "nel.c:56").err
     assert "tell the agent `fix RF-004`" in hub.run("fix", "RF-004").err
 
@@ -55,15 +56,14 @@ def test_hiding_rewording_or_trading_the_bug_is_no_fix(hub):
     assert "still reports buffer-length" in problems(goal, 0)["finding"]
     assert "still reports buffer-length" in problems(goal, 1)["finding"]
     assert "new double-free" in problems(goal, 2)["scan"]
-    assert (goal["status"], len(goal["iterations"])) == ("complete", 4)
-    assert hub.results(goal)["reproducer"] == "skipped"
+    assert (goal["status"], len(goal["iterations"])) == ("unverified", 4)
+    assert hub.results(goal)["reproducer"] == "missing"
     assert len(hub.run("scan").json["findings"]) == 4
-    assert "fixed already" in hub.run("fix", goal["finding"]["id"]).err
 
 
 @pytest.mark.parametrize("in_git", [True, False])
 def test_review_has_the_goals_own_bug_repaired_and_not_the_old_ones(hub, in_git):
-    hub.project.plugins += ["review"]
+    hub.project.plugins += ["review", "verify"]
     if not in_git:
         (hub.project.root / ".git").rename(hub.project.root.parent / "git")
     hub.will(hub.edit(COPY, BUG + COPY, "channel.c"))
@@ -83,7 +83,7 @@ def test_review_has_the_goals_own_bug_repaired_and_not_the_old_ones(hub, in_git)
 @pytest.mark.skipif(sys.platform == "win32", reason="needs clang with libFuzzer")
 def test_a_fix_needs_its_reproducer_to_pass_while_other_bugs_still_crash(hub):
     require_program("clang")
-    hub.project.plugins += ["fuzz"]
+    hub.project.plugins += ["fuzz", "review", "verify"]
     hub.project.run("trust")
     # The scanner takes a length that it cannot follow to be right.
     obscured = COPY.replace("Request->Length", "strtoul(digits, NULL, 10)")
@@ -104,4 +104,4 @@ def test_a_leak_that_shows_far_from_its_cause_has_its_reproducer(hub):
     first = "    State->Calibrated ="
     hub.will(hub.edit(first, f"    RtlZeroMemory(State, sizeof(*State));\n{first}", "channel.c"))
     goal = hub.run("--set", "fuzz.seconds=3", "fix", "HubDeviceControl").json
-    assert (goal["status"], hub.results(goal)["reproducer"]) == ("complete", "passed")
+    assert (hub.results(goal)["finding"], hub.results(goal)["reproducer"]) == ("passed", "passed")

@@ -32,14 +32,20 @@ def test_slices_are_done_in_order_with_no_question_asked(studio):
     assert studio.run("goal").json == goal
 
 
-def test_absent_plugins_are_reported_and_are_not_passes(studio):
+def test_without_a_checks_plugin_a_goal_ends_unverified(studio):
     studio.project.plugins = ["goals"]
-    studio.will(studio.edit("one", "1"))
-    assert studio.results(studio.run(*GOAL).json) == {
-        **dict.fromkeys(("review", "scan", "verify"), "skipped"),
+    studio.project.write("a.c", "int one;\n")
+    studio.will(studio.edit("one", "first", "a.c"))
+    done = studio.run(*GOAL)
+    assert (done.status, done.json["status"]) == (0, "unverified")
+    assert done.json["reason"].endswith("without these checks: review, scan, verify")
+    assert studio.results(done.json) == {
+        **dict.fromkeys(("review", "scan", "verify"), "missing"),
         **dict.fromkeys(("audit", "criteria"), "passed"),
     }
-    assert "the plugin verify is not loaded" in studio.project.run("goal").out
+    requests = len(studio.server.requests)
+    assert "the plugin verify is not loaded" in studio.project.run("goal", "--id", "latest").out
+    assert len(studio.server.requests) == requests
 
 
 def test_failed_checks_and_unmet_criteria_go_back_to_the_model(studio):
@@ -182,7 +188,7 @@ def test_a_newer_format_is_refused_untouched(studio):
     studio.run(*GOAL, "--no-run")
     (path,) = studio.project.app().home.glob("goals/*/goal-*.json")
     path.write_text(newer := json.dumps({"format": 2}), "utf-8")
-    assert "another version" in studio.run("goal").err
+    assert "newer Kernforge" in studio.run("goal").err
     assert path.read_text("utf-8") == newer
 
 
@@ -192,7 +198,7 @@ def test_a_newer_format_is_refused_untouched(studio):
         (("goal", "stauts"), "none of status"),
         (("goal", " "), "needs 1 to"),
         (("goal", "@GONE.md"), "cannot read"),
-        (("goal", "--id", "nope"), "no goal has the id"),
+        (("goal", "--id", "nope"), "there is no goal 'nope'"),
         ((*GOAL, "--time-budget", "soon"), "not a duration"),
         ((*GOAL, "--max-iterations", "-1"), "not in the range"),
         ((*GOAL, "--worktree"), "not in a git repository"),

@@ -150,7 +150,7 @@ def test_a_killed_goal_resumes_and_its_rollback_keeps_what_the_user_did_meanwhil
     studio.will()
     studio.will(studio.edit("one", "1"))
     done = studio.run("goal")
-    assert "Iteration 1 (resumed)" in done.err
+    assert (done.json["reason"], "Iteration 1 (resumed)" in done.err) == ("", True)
     assert "was interrupted" in studio.asked["work"][3].last
     assert (done.json["status"], len(studio.asked["plan"])) == ("complete", 1)
     assert done.json["iterations"][0]["kept"] == ["generated.cfg"]

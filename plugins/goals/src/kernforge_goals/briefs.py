@@ -43,8 +43,8 @@ def implement(goal: Goal, current: Slice, *, resumed: bool) -> str:
     for last in goal.iterations[-2:-1]:
         parts["The last attempt failed these checks"] = bullets(last.problems)
         parts["It made things worse, so its changes were undone in"] = bullets(last.rolled_back)
-    notes = [_ALONE, *[_RESEARCH] * goal.research, *[_RESUMED] * resumed]
-    return f"{sections(parts)}\n\n{' '.join(notes)}"
+    notes = [_ALONE, _RESEARCH if goal.research else "", _RESUMED if resumed else ""]
+    return f"{sections(parts)}\n\n{' '.join(filter(None, notes))}"
 
 
 def repair(blockers: Sequence[str]) -> str:

@@ -78,7 +78,8 @@ def roll_back(app: App, session: Session, iteration: Iteration) -> None:
         history = [each for each in own if each.path == name]
         touch = iteration.touched.get(name)
         if all(each.reversible for each in history):
-            undone += [name] * _undo_edits(app, session, name, history)
+            if _undo_edits(app, session, name, history):
+                undone.append(name)
         elif touch and touch.checkpoint and touch.digest == _digest(app, name):
             restorable.setdefault(touch.checkpoint, []).append(name)
     for source, group in restorable.items():

@@ -10,6 +10,7 @@ from attrs import frozen
 from kernforge import KernforgeError, git
 from kernforge.app import App
 from kernforge.asking import Asker
+from kernforge.categories import C_SUFFIXES
 from kernforge.chat import Model
 from kernforge.contracts import argument
 from kernforge_agent.runtime import checks, harness
@@ -46,10 +47,10 @@ def take_baseline(app: App, goal: Goal) -> Baseline:
 
 def review(app: App, goal: Goal, baseline: Baseline, criteria: Sequence[str]) -> Result:
     """`automatic` makes the review plugin honour the user's consent to model reviews."""
-    if "review" not in app.tools():
-        return Result("review", "skipped", ("the plugin review is not loaded",))
     if not (paths := _present(app, goal)):
         return Result("review", "skipped", ("no file has changed",))
+    if "review" not in app.tools():
+        return Result("review", "missing", ("the plugin review is not loaded",))
     request = {"target": "goal", "request": goal.objective, "criteria": criteria, "paths": paths}
     try:
         run = app.call_tool("review", {**request, "base": baseline.commit, "automatic": True})
@@ -63,15 +64,19 @@ def review(app: App, goal: Goal, baseline: Baseline, criteria: Sequence[str]) ->
         return Result("review", "failed", tuple(line.format(**each) for each in blockers))
     if blocking:
         return Result("review", "passed", ("its only blockers are older than the change",))
-    approved = run["verdict"].startswith("approved")
-    return Result("review", "passed" if approved else "skipped", (run["summary"],))
+    if run["verdict"] == "insufficient_evidence":
+        return Result("review", "missing", tuple(run["notes"]))
+    return Result("review", "passed", (run["summary"],))
 
 
 def scan(app: App, goal: Goal, baseline: Baseline) -> Iterator[Result]:
     target = goal.finding
     now = findings.scan(app, target)
+    if isinstance(now, str):
+        yield _unscanned(app, goal, now)
+        return
     yield findings.nothing_new(now, baseline, target)
-    if target is None or isinstance(now, str):
+    if target is None:
         return
     if target.slug != findings.FROM_A_CRASH:
         yield (gone := findings.is_gone(app, now, baseline, target))
@@ -83,7 +88,7 @@ def scan(app: App, goal: Goal, baseline: Baseline) -> Iterator[Result]:
 def verify(app: App, goal: Goal, baseline: Baseline, *, full: bool) -> Result:
     """A step that worked before and fails now is a regression."""
     if "verify" not in app.tools():
-        return Result("verify", "skipped", ("the plugin verify is not loaded",))
+        return Result("verify", "missing", ("the plugin verify is not loaded",))
     paths = _present(app, goal)
     run = _run_verify(app, goal, paths, full=full or not paths)
     failed = [step for step in run["steps"] if step["status"] == "failed"]
@@ -96,8 +101,9 @@ def verify(app: App, goal: Goal, baseline: Baseline, *, full: bool) -> Result:
         return Result("verify", "passed", (", ".join(step["label"] for step in run["steps"]),))
     stuck = [step for step in run["steps"] if step["status"] == "unavailable"]
     details = tuple(map(_describe, failed or stuck)) or tuple(run["notes"])
-    status = run["status"] == "failed"
-    return Result("verify", "failed" if status else "unavailable", details, regression)
+    if run["status"] == "failed":
+        return Result("verify", "failed", details, regression)
+    return Result("verify", "unavailable", details, regression)
 
 
 def audit(app: App, session: Session, objections: Sequence[str]) -> Result:
@@ -119,13 +125,21 @@ def judge(app: App, model: Model, question: str) -> Result:
     return Result("criteria", "failed", verdict.missing or ("they are not met",))
 
 
+def _unscanned(app: App, goal: Goal, why: str) -> Result:
+    if goal.finding:
+        return Result("scan", "unavailable", (why,))
+    if any(name.lower().endswith(C_SUFFIXES) for name in _present(app, goal)):
+        return Result("scan", "missing", (why,))
+    return Result("scan", "skipped", ("no C or C++ file has changed",))
+
+
 def _present(app: App, goal: Goal) -> list[str]:
     return [name for name in goal.changed_files if (app.workspace.root / name).is_file()]
 
 
 def _run_verify(app: App, goal: Goal, paths: Sequence[str], *, full: bool) -> Any:
     # These steps would hold old bugs against the goal. `scan` above counts only its own.
-    skip = ["source scan", *["fuzz repro *"] * bool(goal.finding)]
+    skip = ["source scan", "fuzz repro *"] if goal.finding else ["source scan"]
     mode = "full" if full else "adaptive"
     return app.call_tool("verify", {"paths": paths, "mode": mode, "skip": skip})
 

@@ -25,8 +25,11 @@ if TYPE_CHECKING:
     from kernforge_goals.model import Goal
     from kernforge_goals.watching import Watcher
 
-_EXIT = {"complete": 0, "draft": 0, "interrupted": 130}
+_EXIT = {"complete": 0, "unverified": 0, "draft": 0, "interrupted": 130}
 _MAX_FILE_BYTES = 1 << 20
+_limit = click.option(
+    "--limit", type=click.IntRange(1), default=20, metavar="N", help="List this many (default 20)."
+)
 
 
 def _seconds(ctx: click.Context, _: object, text: str | None) -> int | None:
@@ -136,6 +139,7 @@ def _pursue(work: Callable[[App, Watcher], Goal], output_format: str) -> None:
 @click.option("--research", is_flag=True, help="Answer with a report, and edit only on order.")
 @click.option("--run/--no-run", default=True, help="With --no-run, stop after the plan.")
 @click.option("--id", default="", metavar="ID", help="Resume or show this goal, not the last.")
+@_limit
 @format_option()
 @click.pass_obj
 def goal(
@@ -145,9 +149,9 @@ def goal(
 
     With no objective, resume the last goal. Exit status 1 means blocked or out of budget.
     """
-    from kernforge_goals import goals, reports, store
+    from kernforge_goals import goal_files, goals, reports
 
-    output_format = flags.pop("output_format")
+    output_format, limit = flags.pop("output_format"), flags.pop("limit")
     action = "" if file else _action(words, ("status", "list", "resume"))
     if not action and (words or file is not None):
         if id:
@@ -156,11 +160,11 @@ def goal(
         _pursue(lambda app, watcher: goals.start(app, request, limits, watcher), output_format)
     elif flags["worktree"] or flags["research"]:
         raise click.UsageError("--worktree and --research need an objective")
-    elif action == "list" or not (id or store.listed(app)):
-        listing = {"goals": store.listed(app)}
+    elif action == "list" or not (id or goal_files.listed(app)):
+        listing = {"goals": goal_files.listed(app)[:limit]}
         emit(listing, output_format, lambda found: reports.goal_list(found["goals"]))
     elif action == "status" or not flags["run"]:
-        emit(store.load(app, StatusRequest(id)), output_format, reports.goal_text)
+        emit(goal_files.load(app, StatusRequest(id)), output_format, reports.goal_text)
     else:
         _pursue(lambda app, watcher: goals.resume(app, id, limits, watcher), output_format)
 
@@ -173,6 +177,7 @@ def fix(finding: str, limits: Limits, output_format: str) -> None:
     """Fix a finding, named by its id or its function, as a goal.
 
     It is complete only when the finding is gone, no new one has appeared and its reproducer passes.
+    With no reproducer to run, it ends as unverified.
     """
     from kernforge_goals import goals
 
@@ -187,9 +192,10 @@ def fix(finding: str, limits: Limits, output_format: str) -> None:
     shell_complete=_offering(next="Take the feature's next step.", list="List the features."),
 )
 @click.option("--id", default="", metavar="ID", help="This feature, not the active one.")
+@_limit
 @format_option()
 @click.pass_obj
-def new_feature(app: App, words: tuple[str, ...], id: str, output_format: str) -> None:
+def new_feature(app: App, words: tuple[str, ...], id: str, limit: int, output_format: str) -> None:
     """Plan a feature, to implement and close in later steps.
 
     With no task, show the active feature. `next` implements its plan, and after a passing
@@ -200,7 +206,7 @@ def new_feature(app: App, words: tuple[str, ...], id: str, output_format: str) -
 
     action = _action(words, ("next", "list", "status")) if words else "status"
     if action == "list" or (action == "status" and not (id or files.listed(app))):
-        listing = {"features": [files.view(app, each) for each in files.listed(app)]}
+        listing = {"features": [files.view(app, each) for each in files.listed(app)[:limit]]}
         emit(listing, output_format, lambda found: files.feature_list(found["features"]))
         return
     if action == "status":

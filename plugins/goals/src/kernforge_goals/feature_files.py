@@ -12,9 +12,10 @@ from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.files import read_text, write_atomic
 from kernforge.output import plain, table
+from kernforge.serial import read_stored
 from kernforge.storage import now
-from kernforge_goals import plans, reports, stored
-from kernforge_goals.model import Feature, FeatureStatus, Plan, Slice
+from kernforge_goals import plans, reports, state
+from kernforge_goals.model import FORMAT, Feature, FeatureStatus, Plan, Slice
 from kernforge_goals.requests import StatusRequest
 
 MAX_DOCUMENT_BYTES = 1 << 20
@@ -49,8 +50,8 @@ class FeatureView:
 def listed(app: App) -> list[Feature]:
     """Open ones first, and of those the one last worked on, which is the active one."""
     features = []
-    for path in stored.workspace_folder(app, "features").glob("*/feature.json"):
-        features.append(stored.read(path, Feature))
+    for path in state.workspace_folder(app, "features").glob("*/feature.json"):
+        features.append(read_stored(path, Feature, FORMAT))
         features[-1].id = path.parent.name  # an id from a file must not become a path
     return sorted(features, key=lambda f: (f.status != "closed", f.updated_at), reverse=True)
 
@@ -58,7 +59,7 @@ def listed(app: App) -> list[Feature]:
 def load(app: App, id: str) -> Feature:
     features = listed(app)
     if id:
-        return stored.chosen(features, id, "feature", "kernforge new-feature list")
+        return state.chosen(features, id, "feature", "new-feature list")
     if not features:
         raise KernforgeError('there is no feature yet: `kernforge new-feature "TASK"` plans one')
     return features[0]
@@ -73,7 +74,7 @@ def status(app: App, request: StatusRequest) -> FeatureView:
 
 def save(app: App, feature: Feature) -> FeatureView:
     feature.updated_at = now()
-    stored.write(_path(app, feature, "feature.json"), feature)
+    state.write(_path(app, feature, "feature.json"), feature)
     return view(app, feature)
 
 
@@ -104,7 +105,8 @@ def write_plan(app: App, feature: Feature, plan: Plan, risks: Sequence[str]) -> 
     title = plans.headline(feature.task)
     spec = [f"# {title}", plans.quoted(feature.task), f"## {plans.CRITERIA}"]
     spec.append(plans.bullets(plan.criteria))
-    spec += ["## Recent Simulation Findings", plans.bullets(risks)] * bool(risks)
+    if risks:
+        spec += ["## Recent Simulation Findings", plans.bullets(risks)]
     steps = (f"## {n}. {s.title}\n\n{s.detail}".strip() for n, s in enumerate(plan.slices, 1))
     tasks = plans.as_markdown([Slice(each.title, done=each.done) for each in plan.slices])
     pages = (spec, [f"# Plan: {title}", *steps], [f"# Tasks: {title}", tasks])
@@ -118,7 +120,8 @@ def write_plan(app: App, feature: Feature, plan: Plan, risks: Sequence[str]) -> 
 def write_implementation(app: App, feature: Feature, answer: str) -> None:
     parts = [f"# Implementation: {plans.headline(feature.task)}", answer]
     for title, lines in (("Changed Files", feature.changed_files), ("Blockers", feature.blockers)):
-        parts += [f"## {title}", plans.bullets(lines)] * bool(lines)
+        if lines:
+            parts += [f"## {title}", plans.bullets(lines)]
     write_atomic(_path(app, feature, "implementation.md"), "\n\n".join(filter(None, parts)) + "\n")
 
 
@@ -136,7 +139,7 @@ def feature_text(feature: FeatureView) -> str:
         lines.append(f"  and {more} more")
     if feature.blockers:
         lines += ["", "In the way:", *(f"  - {each}" for each in feature.blockers)]
-    rows = [["Changed", reports.file_list(feature.changed_files)]] * bool(feature.changed_files)
+    rows = [["Changed", reports.file_list(feature.changed_files)]] if feature.changed_files else []
     rows += [["" if at else "Files", name] for at, name in enumerate(feature.artifacts)]
     lines += ["", table((), rows), "", _ADVICE[feature.status][0], f"Next: {feature.next}"]
     return "\n".join([f"Feature {plain(feature.id)}: {status}", *map(plain, lines)])
@@ -154,4 +157,4 @@ def feature_list(features: Sequence[FeatureView]) -> str:
 
 
 def _path(app: App, feature: Feature, name: str) -> Path:
-    return stored.workspace_folder(app, "features", feature.id, name)
+    return state.workspace_folder(app, "features", feature.id, name)

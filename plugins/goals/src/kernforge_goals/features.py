@@ -15,7 +15,7 @@ from kernforge.storage import now
 from kernforge_agent.runtime.agent import Agent
 from kernforge_agent.runtime.envelope import Envelope, classify
 from kernforge_agent.runtime.session import Session, changed_files
-from kernforge_goals import briefs, feature_files, findings, plans, reports, stored
+from kernforge_goals import briefs, feature_files, findings, plans, reports, state
 from kernforge_goals.feature_files import FeatureView
 from kernforge_goals.goals import require_leave_to_edit
 from kernforge_goals.model import Feature
@@ -25,14 +25,14 @@ _ORDER = "Implement this feature by its plan, which the user has reviewed. Skip 
 
 
 def create(app: App, task: str, watcher: Watcher) -> FeatureView:
-    feature = Feature(stored.new_id("feature"), stored.checked_text(task, "a feature's task"))
+    feature = Feature(state.new_id("feature"), state.checked_text(task, "a feature's task"))
     _plan(app, feature, "", watcher)
     return feature_files.save(app, feature)
 
 
 def advance(app: App, id: str, agent: Agent, watcher: Watcher) -> FeatureView:
     """Take the feature's next step. It has `blockers` if that step did not succeed."""
-    with stored.exclusively(app, "feature"):
+    with state.exclusively(app, "feature"):
         feature = feature_files.load(app, id)
         if feature.status == "closed":
             return feature_files.view(app, feature)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from kernforge import KernforgeError
+from kernforge import KernforgeError, ids
 from kernforge.app import App
 from kernforge.records import EVIDENCE, FINDINGS, Evidence, Finding
 from kernforge.serial import from_data
@@ -56,9 +56,7 @@ def scan(app: App, target: Finding | None) -> Scan | str:
     )
 
 
-def nothing_new(now: Scan | str, baseline: Baseline, target: Finding | None) -> Result:
-    if isinstance(now, str):
-        return Result("scan", "unavailable" if target else "skipped", (now,))
+def nothing_new(now: Scan, baseline: Baseline, target: Finding | None) -> Result:
     if not now.files:
         return Result("scan", "skipped", ("there is no C or C++ source",))
     counts = now.counts
@@ -90,17 +88,16 @@ def is_reported(now: Scan, target: Finding) -> bool:
 
 def named(app: App, id: str) -> Finding:
     """A stored finding, by its id, the start of that, its function or its FILE:LINE."""
-    stored = [Finding.of(each) for each in app.storage.find(Query(FINDINGS))]
-    matches = [each for each in stored if id and each.id.startswith(id.lower())]
-    matches = matches or [each for each in stored if _is_at(each, id) and each.status != "fixed"]
-    if not matches and re.fullmatch(r"(?i)RF-?\d+", id):
+    stored = {each.id: Finding.of(each) for each in app.storage.find(Query(FINDINGS))}
+    there = [each for each in stored.values() if _is_at(each, id) and each.status != "fixed"]
+    if len(there) > 1:
+        listed = ", ".join(f"{each.id} ({each.file}:{each.line})" for each in there[:5])
+        raise KernforgeError(f"{id!r} fits more than one finding: {listed}")
+    if there:
+        return there[0]
+    if re.fullmatch(r"(?i)RF-?\d+", id):
         raise KernforgeError(f"{id} is a review's: tell the agent `fix {id}`, with no slash")
-    if not matches:
-        raise KernforgeError(f"there is no finding {id!r}: `kernforge scan` lists them")
-    if len(matches) > 1:
-        listed = ", ".join(f"{each.id} ({each.file}:{each.line})" for each in matches[:5])
-        raise KernforgeError(f"{id!r} fits several findings: {listed}")
-    return matches[0]
+    return stored[ids.chosen(stored, id, "finding", "scan")]
 
 
 def _is_at(finding: Finding, place: str) -> bool:
@@ -132,7 +129,7 @@ def find_reproducer(app: App, target: Finding) -> tuple[str, str]:
 def replay(app: App, baseline: Baseline, target: Finding) -> Result:
     """Only this finding's inputs count: the run may have proved other bugs too."""
     if not baseline.reproducer:
-        return Result("reproducer", "skipped", (baseline.no_reproducer,))
+        return Result("reproducer", "missing", (baseline.no_reproducer,))
     problem = "its input is no longer among the run's crashes"
     try:
         replays = app.call_tool(_REPLAY, {"id": baseline.reproducer})["replays"]

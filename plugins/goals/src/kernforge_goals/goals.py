@@ -16,10 +16,10 @@ from kernforge_agent.runtime.jobs import Jobs
 from kernforge_agent.runtime.permissions import parse_mode
 from kernforge_agent.runtime.session import Session
 from kernforge_agent.sessions import worktrees
-from kernforge_goals import briefs, findings, plans, reports, store, stored
+from kernforge_goals import briefs, findings, goal_files, plans, reports, state
 from kernforge_goals.loop import Loop
 from kernforge_goals.meter import Halt, Meter, MeteredApp
-from kernforge_goals.model import Goal
+from kernforge_goals.model import Goal, GoalStatus
 from kernforge_goals.requests import Limits, NewGoal, StatusRequest
 from kernforge_goals.watching import Watcher
 
@@ -27,12 +27,12 @@ _RULE_FILES = (".json", ".toml", ".md")
 
 
 def start(app: App, request: NewGoal, limits: Limits, watcher: Watcher) -> Goal:
-    objective = stored.checked_text(request.objective, "an objective")
+    objective = state.checked_text(request.objective, "an objective")
     plans.parse(objective, "the objective")
     if request.run:
         require_leave_to_edit(app)
-    with stored.exclusively(app, "goal"):
-        goal = Goal(stored.new_id("goal"), objective, "", research=request.research)
+    with state.exclusively(app, "goal"):
+        goal = Goal(state.new_id("goal"), objective, "", research=request.research)
         if request.worktree:
             made = worktrees.create(app, goal.id)
             goal.worktree, goal.branch = str(made.path), made.branch
@@ -40,30 +40,30 @@ def start(app: App, request: NewGoal, limits: Limits, watcher: Watcher) -> Goal:
 
 
 def resume(app: App, id: str, limits: Limits, watcher: Watcher) -> Goal:
-    """A complete goal is returned as it is."""
-    if (goal := store.load(app, StatusRequest(id))).status == "complete":
+    """A finished goal is returned as it is."""
+    if (goal := goal_files.load(app, StatusRequest(id))).finished:
         return goal
     require_leave_to_edit(app)
-    with stored.exclusively(app, "goal"):
-        goal = store.load(app, StatusRequest(goal.id))
+    with state.exclusively(app, "goal"):
+        goal = goal_files.load(app, StatusRequest(goal.id))
         if goal.worktree and not Path(goal.worktree).is_dir():
             raise KernforgeError(f"the goal's worktree {goal.worktree} is gone: start it anew")
-        goal.plan = store.edited_plan(app, goal)
+        goal.plan = goal_files.edited_plan(app, goal)
         return _run(app, goal, limits, watcher)
 
 
 def fix(app: App, id: str, limits: Limits, watcher: Watcher) -> Goal:
     """An unfinished fix of the same finding is resumed."""
     finding = findings.named(app, id)
-    for goal in store.listed(app):
-        if goal.finding and goal.finding.id == finding.id and goal.status != "complete":
+    for goal in goal_files.listed(app):
+        if goal.finding and goal.finding.id == finding.id and not goal.finished:
             return resume(app, goal.id, limits, watcher)
     require_leave_to_edit(app)
-    with stored.exclusively(app, "goal"):
+    with state.exclusively(app, "goal"):
         finding = _as_it_is_now(app, finding)
         objective, plan = briefs.for_finding(finding)
-        text = stored.checked_text(objective, "a finding")
-        goal = Goal(stored.new_id("goal"), text, "", plan=plan, finding=finding)
+        text = state.checked_text(objective, "a finding")
+        goal = Goal(state.new_id("goal"), text, "", plan=plan, finding=finding)
         return _run(app, goal, limits, watcher)
 
 
@@ -101,9 +101,9 @@ def _run(app: App, goal: Goal, limits: Limits, watcher: Watcher, only_plan: bool
     goal.budget = evolve(goal.budget, **{k: v for k, v in given.items() if v is not None})
     goal.rollback_on_regression |= limits.rollback
     goal.status, goal.reason = "running", ""
-    meter = Meter(goal, lambda: store.save(app, goal))
+    meter = Meter(goal, lambda: goal_files.save(app, goal))
     # The goal verifies each iteration itself, and the agent need not do it first.
-    overrides = ["auto_verify=false"] * ("verify" in app.tools())
+    overrides = ["auto_verify=false"] if "verify" in app.tools() else []
     lent = MeteredApp(app, _place_of_work(app, goal), overrides, meter)
     session = _session(lent, goal)
     meter.save()
@@ -115,7 +115,7 @@ def _run(app: App, goal: Goal, limits: Limits, watcher: Watcher, only_plan: bool
             if not only_plan:
                 watcher.say(reports.preview(goal))
                 Loop(lent, goal, session, meter, watcher).run()
-        goal.status = "draft" if only_plan else "complete"
+        goal.status, goal.reason = ("draft", "") if only_plan else _ending(goal)
     except (Halt, KernforgeError, OSError, KeyboardInterrupt) as error:
         halt = error if isinstance(error, Halt) else Halt("blocked", str(error))
         if meter.cancel.is_set() or isinstance(error, KeyboardInterrupt):
@@ -124,6 +124,15 @@ def _run(app: App, goal: Goal, limits: Limits, watcher: Watcher, only_plan: bool
     _end_jobs(session)
     meter.save()
     return goal
+
+
+def _ending(goal: Goal) -> tuple[GoalStatus, str]:
+    """The work is done, but only a goal that had all of its checks is complete."""
+    missing = [each for each in goal.iterations[-1].results if each.status == "missing"]
+    if not missing:
+        return "complete", ""
+    names = ", ".join(each.name for each in missing)
+    return "unverified", f"the work is done, but without these checks: {names}"
 
 
 def _plan(app: App, goal: Goal, watcher: Watcher) -> None:

@@ -13,11 +13,11 @@ from attrs import evolve
 
 from kernforge import KernforgeError
 from kernforge.app import App
-from kernforge.output import counted
+from kernforge.output import counted, one_line
 from kernforge_agent.runtime.agent import Agent
 from kernforge_agent.runtime.session import Session
 from kernforge_agent.runtime.ui import Activity
-from kernforge_goals import briefs, changes, checks, plans, reports
+from kernforge_goals import briefs, changes, checks, reports
 from kernforge_goals.meter import Halt, Meter
 from kernforge_goals.model import Baseline, Goal, Iteration, Result, Slice
 from kernforge_goals.watching import Relay, Watcher
@@ -44,15 +44,14 @@ class Loop:
         self._idle = 0
 
     def run(self) -> None:
-        """Returns when the goal is complete, and raises `Halt` or `KernforgeError` otherwise."""
+        """Returns when the last slice is done, and raises `Halt` or `KernforgeError` otherwise."""
         goal = self._goal
         if unfinished := self._unfinished():
             changes.resume(self._app, self._session, unfinished)
         self._meter.check()
         if goal.baseline is None:
-            self._watcher.say(
-                f"Taking a baseline{' and finding a reproducer' * bool(goal.finding)}"
-            )
+            also = " and finding a reproducer" if goal.finding else ""
+            self._watcher.say(f"Taking a baseline{also}")
             baseline = checks.take_baseline(self._app, goal)
             self._meter.check()
             goal.baseline = baseline
@@ -62,7 +61,7 @@ class Loop:
                 self._meter.check()
 
     def _iterate(self, agent: Agent, baseline: Baseline) -> bool:
-        """True if the goal is now complete."""
+        """True if the last slice is now done."""
         goal = self._goal
         if all(each.done for each in goal.plan.slices):  # the user has ticked them all
             goal.plan = evolve(goal.plan, slices=(*goal.plan.slices, _LAST_SLICE))
@@ -125,8 +124,9 @@ class Loop:
         self, agent: Agent, iteration: Iteration, baseline: Baseline, current: Slice, *, final: bool
     ) -> Iterator[Result]:
         app, goal = self._app, self._goal
-        criteria = [plans.one_line(f"{current.title} {current.detail}")]
-        criteria += goal.plan.criteria * final
+        criteria = [one_line(f"{current.title} {current.detail}")]
+        if final:
+            criteria += goal.plan.criteria
         goal.changed_files, diff = changes.summary(app, self._session, goal)
         review = checks.review(app, goal, baseline, criteria)
         if review.status == "failed" and not iteration.repaired:
@@ -141,10 +141,11 @@ class Loop:
             full = goal.verify_fully or iteration.number % FULL_EVERY == 0
             yield (verified := checks.verify(app, goal, baseline, full=full))
             goal.verify_fully = full and verified.status == "failed"
-        unchanged = final and self._envelope.expects_edit and not goal.changed_files
-        objections = (*iteration.objections, *["no file has changed"] * unchanged)
+        objections = list(iteration.objections)
+        if final and self._envelope.expects_edit and not goal.changed_files:
+            objections.append("no file has changed")
         yield checks.audit(app, self._session, objections)
-        sound = all(each.status in ("passed", "skipped") for each in iteration.results)
+        sound = all(each.status not in ("failed", "unavailable") for each in iteration.results)
         if sound and not goal.finding and (model := app.model()):
             yield checks.judge(app, model, briefs.judgement(goal, iteration, criteria, diff))
 

@@ -12,7 +12,9 @@ from kernforge.storage import now
 FORMAT = 1
 DEFAULT_ITERATIONS = 20
 
-GoalStatus = Literal["draft", "running", "interrupted", "stopped", "blocked", "complete"]
+GoalStatus = Literal[
+    "draft", "running", "interrupted", "stopped", "blocked", "unverified", "complete"
+]
 FeatureStatus = Literal["planned", "implementing", "blocked", "implemented", "closed"]
 
 
@@ -44,12 +46,13 @@ class Budget:
 class Result:
     """One check of an iteration. Only `passed` is a pass.
 
-    A `skipped` check had nothing to run, or no plugin to run it, and the report says so. An
-    `unavailable` one should have run and could not, which blocks the goal.
+    A `skipped` check had nothing to run. A `missing` one lacks its plugin or its reproducer, so the
+    goal can at best end `unverified`. An `unavailable` one is there and could not run, which blocks
+    the goal until the user removes the cause.
     """
 
     name: str
-    status: Literal["passed", "failed", "unavailable", "skipped"]
+    status: Literal["passed", "failed", "unavailable", "missing", "skipped"]
     details: tuple[str, ...] = ()
     regression: bool = False
 
@@ -139,6 +142,10 @@ class Goal:
     next: str = ""
     created_at: str = field(factory=now)
     format: int = FORMAT
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("complete", "unverified")
 
 
 @define

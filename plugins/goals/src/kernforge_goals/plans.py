@@ -13,7 +13,7 @@ from kernforge.app import App
 from kernforge.asking import Asker
 from kernforge.chat import ModelError
 from kernforge.contracts import argument
-from kernforge.output import shorten
+from kernforge.output import one_line, shorten
 from kernforge.redaction import redact
 from kernforge_agent.runtime.transcript import clip
 from kernforge_goals.model import Plan, Slice
@@ -42,10 +42,6 @@ class _DraftSlice:
 class _Draft:
     criteria: tuple[str, ...]
     slices: tuple[_DraftSlice, ...]
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def headline(text: str) -> str:

@@ -24,7 +24,7 @@ def kernforge_tools() -> list[Tool]:
             "goal_status",
             "A goal's plan, checks and budget, and why it stopped.",
             StatusRequest,
-            deferred("kernforge_goals.store", "load"),
+            deferred("kernforge_goals.goal_files", "load"),
             read_only=True,
         ),
         Tool(
@@ -39,12 +39,12 @@ def kernforge_tools() -> list[Tool]:
 
 @hookimpl(optionalhook=True)
 def kernforge_agent_status(app: App) -> list[tuple[str, str]]:
-    from kernforge_goals import feature_files, store
+    from kernforge_goals import feature_files, goal_files
 
     try:
-        newest = [("goal", each.id, str(each.status)) for each in store.listed(app)[:1]]
+        newest = [("goal", each.id, str(each.status)) for each in goal_files.listed(app)[:1]]
         newest += [("feature", each.id, each.status) for each in feature_files.listed(app)[:1]]
     except KernforgeError as error:
         return [("goals", str(error))]
-    finished = ("complete", "closed")
+    finished = ("complete", "unverified", "closed")
     return [(label, f"{id} ({status})") for label, id, status in newest if status not in finished]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from kernforge.output import badge, counted, plain, table
+from kernforge.output import badge, counted, listed, one_line, plain, table
 from kernforge.times import spell
 from kernforge_goals import plans
 from kernforge_goals.model import Goal, Iteration, Result
@@ -20,13 +20,12 @@ def status_word(status: str) -> str:
 
 
 def file_list(names: Sequence[str]) -> str:
-    more = len(names) - _SHOWN_FILES
-    return ", ".join(names[:_SHOWN_FILES]) + f" and {more:,} more" * (more > 0)
+    return listed(names, _SHOWN_FILES)
 
 
 def after_goal(goal: Goal) -> str:
     budget = goal.budget
-    if goal.status == "complete":
+    if goal.finished:
         if goal.worktree:
             return f'kernforge -C "{goal.worktree}" review change'
         return "kernforge review change" if goal.changed_files else "kernforge goal list"
@@ -41,16 +40,15 @@ def after_goal(goal: Goal) -> str:
 
 
 def spent(goal: Goal) -> str:
-    budget = goal.budget
-    return ", ".join(
-        [
-            f"{len(goal.iterations)} of {counted(budget.iterations, 'iteration')}"
-            if budget.iterations
-            else counted(len(goal.iterations), "iteration"),
-            spell(goal.seconds) + f" of {spell(budget.seconds)}" * bool(budget.seconds),
-            f"{goal.tokens:,}" + f" of {budget.tokens:,}" * bool(budget.tokens) + " tokens",
-        ]
-    )
+    budget, done = goal.budget, len(goal.iterations)
+    iterations, time, tokens = counted(done, "iteration"), spell(goal.seconds), f"{goal.tokens:,}"
+    if budget.iterations:
+        iterations = f"{done} of {counted(budget.iterations, 'iteration')}"
+    if budget.seconds:
+        time += f" of {spell(budget.seconds)}"
+    if budget.tokens:
+        tokens += f" of {budget.tokens:,}"
+    return f"{iterations}, {time}, {tokens} tokens"
 
 
 def preview(goal: Goal) -> str:
@@ -61,16 +59,17 @@ def preview(goal: Goal) -> str:
 def iteration_heading(goal: Goal, iteration: Iteration, *, resumed: bool) -> str:
     done = sum(each.done for each in goal.plan.slices)
     where = f"slice {done + 1} of {len(goal.plan.slices)}"
-    return f"Iteration {iteration.number}{' (resumed)' * resumed}, {where}: {iteration.slice}"
+    again = " (resumed)" if resumed else ""
+    return f"Iteration {iteration.number}{again}, {where}: {iteration.slice}"
 
 
 def result_line(result: Result) -> str:
-    return f"  {result.name} {result.status}" + f": {_gist(result)}" * bool(result.details)
+    return f"  {result.name} {result.status}" + (f": {_gist(result)}" if result.details else "")
 
 
 def rollback_lines(iteration: Iteration) -> Iterator[str]:
     if iteration.rolled_back:
-        undo = f" (the checkpoint {iteration.undo} has the attempt)" * bool(iteration.undo)
+        undo = f" (the checkpoint {iteration.undo} has the attempt)" if iteration.undo else ""
         yield f"rolled back {file_list(iteration.rolled_back)}{undo}"
     if iteration.kept:
         yield f"not rolled back, in case your own work is lost: {file_list(iteration.kept)}"
@@ -78,7 +77,8 @@ def rollback_lines(iteration: Iteration) -> Iterator[str]:
 
 def goal_text(goal: Goal) -> str:
     lines = [f"Goal {goal.id}: {status_word(goal.status)}", plain(plans.headline(goal.objective))]
-    lines += [plain(f"Why: {goal.reason}")] * bool(goal.reason)
+    if goal.reason:
+        lines.append(plain(f"Why: {goal.reason}"))
     lines += ["", *map(plain, _slices(goal)), ""] if goal.plan.slices else [""]
     if results := next((each.results for each in reversed(goal.iterations) if each.results), ()):
         rows = ([f"  {r.name}", badge(r.status), plain(_gist(r))] for r in results)
@@ -87,7 +87,7 @@ def goal_text(goal: Goal) -> str:
     facts = {
         "Changed": file_list(goal.changed_files),
         "Not undone": file_list(kept),
-        "Worktree": f"{goal.worktree} (branch {goal.branch})" * bool(goal.worktree),
+        "Worktree": f"{goal.worktree} (branch {goal.branch})" if goal.worktree else "",
         "Spent": spent(goal),
         "Files": ", ".join(goal.artifacts),
     }
@@ -104,7 +104,7 @@ def goal_list(goals: Sequence[Goal]) -> str:
 
 
 def goal_page(goal: Goal) -> str:
-    why = f": {plans.one_line(goal.reason)}" * bool(goal.reason)
+    why = f": {one_line(goal.reason)}" if goal.reason else ""
     parts = [
         f"# Goal {goal.id}",
         f"Status: {goal.status}{why}\n\nSpent: {spent(goal)}",
@@ -126,9 +126,9 @@ def research_page(goal: Goal) -> str:
 
 
 def _iteration_section(iteration: Iteration) -> str:
+    about = {"checkpoint": iteration.checkpoint, "changed": file_list(sorted(iteration.touched))}
     facts = [
-        *[f"checkpoint: {iteration.checkpoint}"] * bool(iteration.checkpoint),
-        *[f"changed: {file_list(sorted(iteration.touched))}"] * bool(iteration.touched),
+        *(f"{label}: {text}" for label, text in about.items() if text),
         *("\n".join([f"{each.name}: {each.status}", *each.details]) for each in iteration.results),
         *rollback_lines(iteration),
     ]
@@ -142,4 +142,4 @@ def _slices(goal: Goal) -> list[str]:
 
 def _gist(result: Result) -> str:
     first = "".join(result.details[:1]).partition("\n")[0][:200]
-    return first + f" (and {len(result.details) - 1} more)" * (len(result.details) > 1)
+    return first + (f" (and {len(result.details) - 1} more)" if len(result.details) > 1 else "")

@@ -1,21 +1,20 @@
-"""What goals and features share on disk: ids, folders, versioned JSON and locks."""
+"""What goals and features share on disk: ids, folders, JSON files and locks."""
 
 from __future__ import annotations
 
 import contextlib
 import json
-import secrets
-import time
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
-from kernforge import KernforgeError, locks
+from kernforge import KernforgeError, ids, locks
 from kernforge.app import App
 from kernforge.files import write_atomic
 from kernforge.redaction import redact, redact_data
-from kernforge.serial import from_data, read_json, to_data
-from kernforge_goals.model import FORMAT, Feature, Goal
+from kernforge.serial import to_data
+from kernforge_goals.model import Feature, Goal
 
 T = TypeVar("T", Goal, Feature)
 
@@ -31,7 +30,7 @@ def checked_text(text: str, noun: str) -> str:
 
 
 def new_id(prefix: str) -> str:
-    return f"{prefix}-{time.strftime('%Y%m%d')}-{secrets.token_hex(3)}"
+    return ids.dated_id(prefix, datetime.now(UTC))
 
 
 def workspace_folder(app: App, *parts: str) -> Path:
@@ -45,23 +44,16 @@ def personal_folder(app: App) -> Path:
     return app.home / "goals" / app.workspace.key
 
 
-def read(path: Path, kind: type[T]) -> T:
-    data = read_json(path)
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise KernforgeError(f"{path} is damaged, or from another version of Kernforge")
-    return from_data(data, kind, str(path))
-
-
 def write(path: Path, value: Goal | Feature, *, private: bool = False) -> None:
     write_atomic(path, json.dumps(redact_data(to_data(value)), indent=2) + "\n", private=private)
 
 
 def chosen(known: Sequence[T], id: str, noun: str, listing: str) -> T:
-    matches = [each for each in known if each.id.startswith(id)]
-    if len(matches) != 1:
-        how_many = "more than one" if matches else "no"
-        raise KernforgeError(f"{how_many} {noun} has the id {id!r}: `{listing}` shows them")
-    return matches[0]
+    """`latest` names the first of them."""
+    if known and ids.is_latest(id):
+        return known[0]
+    by_id = {each.id: each for each in known}
+    return by_id[ids.chosen(by_id, id, noun, listing)]
 
 
 @contextlib.contextmanager

@@ -13,8 +13,9 @@ from kernforge import KernforgeError, locks
 from kernforge.app import App
 from kernforge.files import read_text, write_atomic
 from kernforge.redaction import redact
-from kernforge_goals import plans, reports, stored
-from kernforge_goals.model import Goal, Plan
+from kernforge.serial import read_stored
+from kernforge_goals import plans, reports, state
+from kernforge_goals.model import FORMAT, Goal, Plan
 from kernforge_goals.requests import StatusRequest
 
 _KILLED = "its process ended in mid-run"
@@ -22,7 +23,7 @@ _KILLED = "its process ended in mid-run"
 
 def save(app: App, goal: Goal) -> None:
     app.workspace.writable_state()
-    folder = stored.workspace_folder(app, "goals")
+    folder = state.workspace_folder(app, "goals")
     texts = {f"{goal.id}.md": redact(reports.goal_page(goal))}
     if goal.research and (found := reports.research_page(goal)):
         texts[f"{goal.id}-research.md"] = found
@@ -31,21 +32,21 @@ def save(app: App, goal: Goal) -> None:
     # The pages come first: after a kill, older ones would pass for the user's edits.
     for name, text in {**texts, "latest.md": texts[f"{goal.id}.md"]}.items():
         write_atomic(folder / name, text)
-    stored.write(folder / "latest.json", goal)
-    stored.write(stored.personal_folder(app) / f"{goal.id}.json", goal, private=True)
+    state.write(folder / "latest.json", goal)
+    state.write(state.personal_folder(app) / f"{goal.id}.json", goal, private=True)
 
 
 def listed(app: App) -> list[Goal]:
     """The one last worked on comes first."""
-    paths = stored.personal_folder(app).glob("goal-*.json")
+    paths = state.personal_folder(app).glob("goal-*.json")
     newest = sorted(paths, key=lambda path: path.stat().st_mtime_ns, reverse=True)
-    goals = [stored.read(path, Goal) for path in newest]
+    goals = [read_stored(path, Goal, FORMAT) for path in newest]
     alive = goals[0] if goals and goals[0].status == "running" and _is_busy(app) else None
     for goal in goals:
         if goal.status == "running" and goal is not alive:
             goal.status, goal.reason = "interrupted", _KILLED
             goal.next = reports.after_goal(goal)
-        if goal is not goals[0] and goal.status != "complete":
+        if goal is not goals[0] and not goal.finished:
             goal.next += f" --id {goal.id}"
     return goals
 
@@ -53,7 +54,7 @@ def listed(app: App) -> list[Goal]:
 def load(app: App, request: StatusRequest) -> Goal:
     goals = listed(app)
     if request.id:
-        return stored.chosen(goals, request.id, "goal", "kernforge goal list")
+        return state.chosen(goals, request.id, "goal", "goal list")
     if not goals:
         raise KernforgeError('there is no goal yet: `kernforge goal "OBJECTIVE"` starts one')
     return goals[0]
@@ -61,7 +62,7 @@ def load(app: App, request: StatusRequest) -> Goal:
 
 def edited_plan(app: App, goal: Goal) -> Plan:
     """The plan as the user has left it, in either of the goal's pages."""
-    folder = stored.workspace_folder(app, "goals")
+    folder = state.workspace_folder(app, "goals")
     for path in filter(Path.is_file, (folder / "latest.md", folder / f"{goal.id}.md")):
         text, name = read_text(path), app.workspace.relative(path)
         if goal.id not in text.lstrip().partition("\n")[0].lower():
@@ -75,6 +76,6 @@ def edited_plan(app: App, goal: Goal) -> Plan:
 
 
 def _is_busy(app: App) -> bool:
-    with contextlib.suppress(locks.Busy), stored.exclusively(app, "goal", wait=0):
+    with contextlib.suppress(locks.Busy), state.exclusively(app, "goal", wait=0):
         return False
     return True
