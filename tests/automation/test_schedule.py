@@ -1,4 +1,5 @@
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
@@ -23,6 +24,14 @@ def test_bad_durations(desk, text):
     refused = desk("add", "a", f"--every={text}", "probe")
     assert refused.status == 2
     assert "duration" in refused.err
+
+
+@pytest.mark.parametrize(
+    ("platform", "line"), [("win32", r'scan "a b" sys\c.c'), ("linux", r"scan 'a b' 'sys\c.c'")]
+)
+def test_a_command_is_shown_as_the_shell_takes_it(monkeypatch, platform, line):
+    monkeypatch.setattr(unattended, "sys", SimpleNamespace(platform=platform))
+    assert unattended.spelled(["scan", "a b", r"sys\c.c"]) == line
 
 
 def test_a_command_is_taken_however_it_is_typed(desk):
@@ -56,7 +65,7 @@ def test_due_pause_resume_and_remove(desk):
     assert due() == ["now"]
     desk("remove", "now")
     assert due() == []
-    assert "no automation is 'now'" in desk("run", "now").err
+    assert "there is no automation 'now'" in desk("run", "now").err
 
 
 def test_missed_slots_give_one_run_and_keep_the_cadence(desk):

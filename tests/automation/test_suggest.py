@@ -56,7 +56,7 @@ def test_a_dismissal_lasts_until_something_new_and_is_remembered(project, change
     assert "dismissed the suggestion verify-changes" in project.run("memory", "recall").out
     project.write("b.xml", "<b/>")
     assert "verify-changes" in cards(project)
-    assert "not suggested now" in project.run("suggest", "accept", "nothing").err
+    assert "there is no suggestion" in project.run("suggest", "accept", "nothing").err
 
 
 def test_only_confirm_mode_runs_the_command(project, changed):

@@ -55,10 +55,9 @@ def digest(app: App, output_format: str) -> None:
     emit(digests.digest(app), output_format, reports.digest_text)
 
 
-for _name in ("list", "status"):
-    automation.add_command(
-        click.Command(_name, callback=digest.callback, params=digest.params, hidden=True)
-    )
+automation.add_command(
+    click.Command("list", callback=digest.callback, params=digest.params, hidden=True)
+)
 
 
 @automation.command(

@@ -15,11 +15,10 @@ from attrs import evolve, frozen
 
 from kernforge import KernforgeError, detached
 from kernforge.app import App
-from kernforge.errors import NewerFormatError
 from kernforge.files import read_text, write_atomic
-from kernforge.serial import from_data, read_json, to_data
+from kernforge.serial import read_stored, to_data
 from kernforge_automation import state, unattended
-from kernforge_automation.model import CycleRequest, Daemon
+from kernforge_automation.model import FORMAT, CycleRequest, Daemon
 
 _PATIENCE_SECONDS = 120
 _POLL_SECONDS = 0.1
@@ -44,10 +43,7 @@ def status(app: App) -> Daemon:
     path = state.private_folder(app) / "daemon.json"
     if not path.exists():
         return Daemon(running=False)
-    saved = from_data(read_json(path), Daemon, str(path))
-    if saved.format != Daemon(running=False).format:
-        raise NewerFormatError(path)
-    return evolve(saved, running=_is_alive(app))
+    return evolve(read_stored(path, Daemon, FORMAT), running=_is_alive(app))
 
 
 def save(app: App, daemon: Daemon) -> None:

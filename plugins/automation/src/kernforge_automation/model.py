@@ -6,6 +6,8 @@ from typing import Literal
 
 from attrs import frozen
 
+FORMAT = 1
+
 Outcome = Literal["running", "passed", "failed", "interrupted"]
 
 
@@ -65,7 +67,7 @@ class Digest:
     automations: tuple[Automation, ...]
     runs: tuple[Run, ...]
     next: str
-    format: int = 1
+    format: int = FORMAT
 
 
 @frozen
@@ -129,4 +131,4 @@ class Daemon:
     cycles: int = 0
     last_cycle_at: str = ""
     log: str = ""
-    format: int = 1
+    format: int = FORMAT

@@ -101,14 +101,10 @@ def markdown(digest: Digest) -> str:
     lines = ["# Automation digest", "", *facts, ""]
     if digest.automations:
         rows = [_row(each, digest.created_at) for each in digest.automations]
-        lines += [_code(click.unstyle(table(_HEADINGS, rows))), ""]
+        lines += [fenced(click.unstyle(table(_HEADINGS, rows)), "text"), ""]
     for run in _failures(digest):
-        lines += [f"## `{run.automation}` {run.status}", "", _code(run.output), ""]
+        lines += [f"## `{run.automation}` {run.status}", "", fenced(run.output, "text"), ""]
     return "\n".join([*lines, f"Next: `{digest.next}`", ""])
-
-
-def _code(text: str) -> str:
-    return fenced(plain(text), "text")
 
 
 def _row(automation: Automation, at: str) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from attrs import evolve
 
 from kernforge import KernforgeError
 from kernforge.app import App
+from kernforge.ids import unknown
 from kernforge.redaction import redact
 from kernforge.storage import now
 from kernforge_automation import state, times, unattended
@@ -28,10 +29,11 @@ def listed(app: App) -> list[Automation]:
 
 
 def find(app: App, id: str) -> Automation:
+    """By its whole name: with a prefix, a repeated `remove nightly` would take `nightly-2`."""
     for each in listed(app):
         if each.id == id.lower():
             return each
-    raise KernforgeError(f"no automation is {id!r}: `kernforge automation` lists them")
+    raise unknown("automation", id, "automation")
 
 
 def add(app: App, name: str, typed: Sequence[str], every_seconds: int = 0) -> Automation:
@@ -40,11 +42,11 @@ def add(app: App, name: str, typed: Sequence[str], every_seconds: int = 0) -> Au
     if not re.fullmatch(r"\w[\w-]{0,49}", name):
         raise KernforgeError(
             f"a name of up to 50 letters, digits and hyphens comes first, not {name[:60]!r}: "
-            "`automation add nightly --daily /verify --full`"
+            "`kernforge automation add nightly --daily verify --full`"
         )
     command = _words(typed) or _USUAL.get(name)
     if not command:
-        raise KernforgeError(f"give a command to run: `automation add {name} /verify`")
+        raise KernforgeError(f"give a command to run: `kernforge automation add {name} verify`")
     unattended.checked(app, command)
     if redact(" ".join(command)) != " ".join(command):
         raise KernforgeError("the command holds a secret, and those are never stored")

@@ -16,8 +16,9 @@ from attrs import evolve
 from kernforge import locks
 from kernforge.app import App
 from kernforge.errors import ConflictError
-from kernforge.serial import from_data, to_data
+from kernforge.serial import from_data, refuse_newer, to_data
 from kernforge.storage import Query, Record
+from kernforge_automation.model import FORMAT
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ class Shelf(Generic[T]):
         if values:
             writable_private_folder(self._app)
             self._app.personal_storage.put(
-                Record(self._collection, id, to_data(value), tuple(labels))
+                Record(self._collection, id, _versioned(value), tuple(labels))
                 for id, value in values.items()
             )
 
@@ -84,7 +85,7 @@ class Shelf(Generic[T]):
             if (edited := edit(self._read(record))) is None:
                 break
             with contextlib.suppress(ConflictError):
-                storage.update(evolve(record, data=to_data(edited)))
+                storage.update(evolve(record, data=_versioned(edited)))
                 return edited
         return None
 
@@ -95,4 +96,10 @@ class Shelf(Generic[T]):
         return private_folder(self._app).is_dir()
 
     def _read(self, record: Record) -> T:
-        return from_data(record.data, self._kind, f"the stored record {record.id}")
+        source = f"the stored record {record.id}"
+        refuse_newer(record.data, FORMAT, source)
+        return from_data(record.data, self._kind, source)
+
+
+def _versioned(value: object) -> dict[str, object]:
+    return {**to_data(value), "format": FORMAT}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import subprocess
 import sys
 import threading
 import tomllib
@@ -24,11 +25,12 @@ Show = Callable[[str], None]
 
 MAX_COMMAND_CHARS = 4000
 _ALWAYS = ("--format", "--json")
-_USUAL = {"review": "change"}  # what a bare group means, if not `run`
 
 
 def spelled(words: Sequence[str]) -> str:
     """A command line to show. Pasting it into a shell gives the same words."""
+    if sys.platform == "win32":  # cmd has no single quotes
+        return subprocess.list2cmdline(words)
     return " ".join(
         word if re.fullmatch(r"[\w@%+=:,./-]+", word) else shlex.quote(word) for word in words
     )
@@ -85,7 +87,7 @@ def _resolve(app: App, words: Sequence[str]) -> tuple[list[str], click.Command, 
         context = click.Context(command, obj=app)
         if rest and (inner := command.get_command(context, rest[0])):
             path.append(rest.pop(0))
-        elif inner := command.commands.get(usual := _USUAL.get(path[-1], "run")):
+        elif inner := command.commands.get(usual := getattr(command, "default", "run")):
             path.append(usual)
         else:
             break

@@ -6,6 +6,7 @@ from attrs import evolve
 
 from kernforge import KernforgeError
 from kernforge.app import App
+from kernforge.ids import chosen
 from kernforge_automation import unattended
 from kernforge_automation.settings import SuggestSettings
 from kernforge_automation.suggest import board
@@ -47,12 +48,9 @@ def dismiss(app: App, id: str) -> Answer:
 
 
 def _answered(app: App, id: str, state: State, verb: str) -> Entry:
-    entries = board.refresh(Situation(app))[0]
-    wanted = id.removeprefix("suggest:").lower()
-    entry = next((e for e in entries if e.current and e.suggestion.id.lower() == wanted), None)
-    if entry is None:
-        raise KernforgeError(f"{id!r} is not suggested now: `kernforge suggest` lists what is")
-    entry = evolve(entry, state=state)
+    current = {e.suggestion.id: e for e in board.refresh(Situation(app))[0] if e.current}
+    wanted = chosen(current, id.removeprefix("suggest:"), "suggestion", "suggest")
+    entry = evolve(current[wanted], state=state)
     board.shelf(app).put({entry.suggestion.id: entry})
     if "memory_learn" in app.tools():
         # Memory reaches a model's prompt, so the title, which may quote the workspace, stays out.

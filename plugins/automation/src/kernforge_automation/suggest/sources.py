@@ -6,9 +6,9 @@ A record's text may come from a cloned store, so only an id is ever put into a c
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
-from kernforge.output import counted
+from kernforge.output import counted, listed
 from kernforge.records import FINDINGS, Finding
 from kernforge.storage import Query
 from kernforge_automation import daemon, digests, schedule
@@ -30,7 +30,7 @@ def verification(found: Situation) -> Iterator[Suggestion]:
             "verify-changes",
             f"Verify {counted(len(found.unverified), 'changed file')}",
             ("verify",),
-            f"No verification has seen the present text of {_some(found.unverified)}.",
+            f"No verification has seen the present text of {listed(found.unverified, 3)}.",
             "high",
             (*([run["id"]] if run else []), *found.unverified),
             _VERIFY_VIEWS,
@@ -43,7 +43,7 @@ def verification(found: Situation) -> Iterator[Suggestion]:
             "verification-failed" if failed else "verification-incomplete",
             "Mend the failed verification" if failed else "See why verification is incomplete",
             ("verify", "show", "latest"),
-            f"{'Failed' if failed else 'Could not run'}: {_some(steps)}.",
+            f"{'Failed' if failed else 'Could not run'}: {listed(steps, 3)}.",
             "high" if failed else "medium",
             (run["id"],),
             ("verify", *_VERIFY_VIEWS),
@@ -59,7 +59,7 @@ def review(found: Situation) -> Iterator[Suggestion]:
             ("review", "show"),
             gate["summary"],
             "high",
-            tuple(re.findall(r"RF-\d+", gate["summary"])),
+            tuple(each["id"] for each in gate["blockers"]),
         )
     elif found.changed and gate["status"] in ("none", "stale"):
         yield Suggestion(
@@ -92,10 +92,10 @@ def findings(found: Situation) -> Iterator[Suggestion]:
     waiting = having("pending", "needs-native", "source-plausible")
     if waiting := [each for each in waiting if (found.app.workspace.root / each.file).exists()]:
         worst = waiting[0]
-        number = counted(len(waiting), "open finding")
+        at_least = "at least " if len(waiting) == _MAX_FINDINGS else ""
         yield Suggestion(
             "triage-findings",
-            f"Triage {'at least ' * (len(waiting) == _MAX_FINDINGS)}{number}",
+            f"Triage {at_least}{counted(len(waiting), 'open finding')}",
             (*show, worst.id),
             f"The worst is at {worst.file}:{worst.line}: {worst.message}",
             "high" if worst.severity in ("high", "critical") else "medium",
@@ -140,7 +140,7 @@ def analysis(found: Situation) -> Iterator[Suggestion]:
             "refresh-analysis",
             "Bring the analysis up to date",
             ("analyze-project",),
-            f"It was made before the change to {_some(found.stale)}.",
+            f"It was made before the change to {listed(found.stale, 3)}.",
             refs=(found.analysis["id"], *found.stale),
             related=("docs-refresh", "analyze-dashboard"),
         )
@@ -158,7 +158,7 @@ def fuzzing(found: Situation) -> Iterator[Suggestion]:
                 "fuzz-campaign",
                 f"Go on with the fuzz campaign {campaign['name']}",
                 ("fuzz-campaign", "run"),
-                f"Coverage gaps: {_some(gaps)}." if gaps else f"It is {campaign['status']}.",
+                f"Coverage gaps: {listed(gaps, 3)}." if gaps else f"It is {campaign['status']}.",
                 refs=(campaign["id"], *gaps),
                 related=("fuzz-campaign status",),
             )
@@ -166,7 +166,7 @@ def fuzzing(found: Situation) -> Iterator[Suggestion]:
 
 def goals(found: Situation) -> Iterator[Suggestion]:
     goal = found.newest("goal_status")
-    if goal and goal["status"] not in ("complete", "running"):
+    if goal and goal["status"] not in ("complete", "unverified", "running"):
         blocked = goal["status"] in ("blocked", "stopped")  # a bare resume would stop again
         yield Suggestion(
             "resume-goal",
@@ -235,11 +235,6 @@ def schedules(found: Situation) -> Iterator[Suggestion]:
             "There are uncommitted changes, and no automation reviews them.",
             "low",
         )
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(names[:3]) + more
 
 
 SOURCES: tuple[Source, ...] = (

@@ -41,7 +41,8 @@ def board_text(board: Board) -> str:
     blocks = [_card_text(each) for each in board.suggestions] or [_NOTHING]
     blocks += [f"Could not ask {plain(each)}" for each in board.problems]
     answer = f"`suggest accept ID` or `suggest dismiss ID` answers one (mode: {board.mode}).\n"
-    return "\n\n".join([*blocks, answer * bool(board.suggestions) + f"Next: {plain(board.next)}"])
+    following = f"Next: {plain(board.next)}"
+    return "\n\n".join([*blocks, answer + following if board.suggestions else following])
 
 
 def dashboard_text(board: Board) -> str:
@@ -51,7 +52,8 @@ def dashboard_text(board: Board) -> str:
 
 def answer_text(answer: Answer) -> str:
     head = f"{answer.id}: {_STATES[answer.state]}. {plain(answer.note)}"
-    return "\n" * answer.ran + f"{head}\n\nNext: {plain(answer.next)}"
+    gap = "\n" if answer.ran else ""
+    return f"{gap}{head}\n\nNext: {plain(answer.next)}"
 
 
 def write_page(app: App, board: Board) -> Path:
@@ -104,10 +106,10 @@ def _card_html(card: Card) -> str:
 
 
 def _signal_html(signal: Signal) -> str:
-    left = signal.count - len(signal.items)
-    return _list_html(
-        signal.name, [*map(_text, signal.items), *[f"and {left:,} more"] * (left > 0)]
-    )
+    items = list(map(_text, signal.items))
+    if left := signal.count - len(items):
+        items.append(f"and {left:,} more")
+    return _list_html(signal.name, items)
 
 
 def _list_html(title: str, items: Iterable[str]) -> str:
