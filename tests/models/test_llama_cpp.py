@@ -27,7 +27,10 @@ def convert(target):
     import huggingface_hub
 
     names = ["config.json", "tokenizer.json", "model.safetensors"]
-    source = Path(huggingface_hub.snapshot_download(MODEL, allow_patterns=names))
+    try:
+        source = Path(huggingface_hub.snapshot_download(MODEL, allow_patterns=names))
+    except OSError as error:
+        pytest.skip(f"{MODEL} cannot be downloaded: {error}")
     config = json.loads((source / "config.json").read_bytes())
     writer = gguf.GGUFWriter(target, "llama")
     writer.add_context_length(config["max_position_embeddings"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import httpx2
@@ -11,7 +12,7 @@ from kernforge_models import failures, transcript
 from kernforge_models.providers import Route
 
 _SECONDS = 10
-_ODD_SHAPE = (ValueError, LookupError, TypeError, AttributeError)
+_ODD_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def models(route: Route) -> list[str]:
@@ -54,17 +55,20 @@ def _get(route: Route, path: str) -> Any:
     headers = {"Authorization": f"Bearer {route.key}"} if route.key else {}
     if route.provider.transport.endswith(".messages"):
         headers = {"x-api-key": route.key, "anthropic-version": "2023-06-01"}
+    options: dict[str, Any] = {"timeout": _SECONDS, "trust_env": not route.is_local}
+    body = bytearray()
     try:
-        response = httpx2.get(
-            route.base_url + path, headers=headers, timeout=_SECONDS, trust_env=not route.is_local
-        )
+        with httpx2.stream("GET", route.base_url + path, headers=headers, **options) as response:
+            for piece in response.iter_bytes():
+                body += piece
+                failures.check_size(len(body))
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise ModelError("server", f"no answer from {route.base_url} ({error})") from None
-    if not response.is_success:
-        try:
-            body = response.json()
-        except ValueError:
-            body = response.text
-        failure = failures.from_response(response.status_code, body, response.headers)
-        raise ModelError(failure.kind, transcript.hide(str(failure)))
-    return response.json()
+    if response.is_success:
+        return json.loads(body)
+    try:
+        said = json.loads(body)
+    except (ValueError, RecursionError):
+        said = body.decode(errors="replace")
+    failure = failures.from_response(response.status_code, said, response.headers)
+    raise ModelError(failure.kind, transcript.hide(str(failure)))

@@ -40,4 +40,4 @@ def require(app: App, name: str) -> Provider:
     if provider := find(app, name):
         return provider
     known = ", ".join(each.name for each in providers(app))
-    raise KernforgeError(f"there is no provider {name!r}: choose from {known}")
+    raise KernforgeError(f"there is no provider {name!r}: use {known}")

@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 
 from kernforge.chat import Failure, ModelError
 
+LARGEST_REPLY_BYTES = 128 << 20
 _OVERLONG = re.compile(
     r"context[ _-](length|window|size|limit)|prompt is too long|maximum model length"
     r"|input (is )?too long|input token count|request_too_large",
@@ -30,6 +31,11 @@ class Retryable(ModelError):
     def __init__(self, kind: Failure, message: str, wait: float | None = None) -> None:
         super().__init__(kind, message)
         self.wait = wait
+
+
+def check_size(size: int) -> None:
+    if size > LARGEST_REPLY_BYTES:
+        raise ModelError("stream", f"the reply is larger than {LARGEST_REPLY_BYTES >> 20} MiB")
 
 
 def cut_stream() -> Retryable:

@@ -10,6 +10,7 @@ from attrs import evolve
 from kernforge.app import App
 from kernforge.chat import Role
 from kernforge.errors import KernforgeError
+from kernforge.ids import unknown
 from kernforge.serial import from_data, read_json
 from kernforge_models import catalog
 from kernforge_models.providers import Provider, Route
@@ -88,7 +89,7 @@ def require_profile(app: App, name: str) -> Profile:
     for path in app.home.glob("*.config.json"):
         if path.name.casefold() == f"{name}.config.json".casefold():
             return evolve(from_data(read_json(path), Profile, str(path)), name=name)
-    raise KernforgeError(f"there is no profile {name!r}: `kernforge profile` lists them")
+    raise unknown("profile", name, "profile list")
 
 
 def for_this_run(source: str) -> bool:
@@ -132,7 +133,7 @@ def effort(text: str) -> str:
     if level in ("", "default", "undefined"):
         return ""
     if level not in EFFORTS:
-        raise KernforgeError(f"the effort {text!r} is not one of {', '.join(EFFORTS)} or default")
+        raise KernforgeError(f"there is no effort {text!r}: use {', '.join(EFFORTS)} or default")
     return level
 
 

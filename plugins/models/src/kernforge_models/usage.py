@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import threading
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from attrs import asdict, frozen
 from kernforge import log
 from kernforge.app import App
 from kernforge.chat import Reply, Role, Usage
-from kernforge.errors import NewerFormatError
+from kernforge.serial import refuse_newer
 
 _FORMAT = 1
 _writing = threading.Lock()
@@ -49,15 +50,20 @@ def month(app: App, name: str = "") -> Month:
     name = name or _this_month()
     path = _file(app, name)
     totals: dict[tuple[str, str], tuple[int, Usage]] = {}
-    for line in path.read_bytes().splitlines() if path.exists() else ():
+    for line in _lines(path):
         with contextlib.suppress(ValueError, LookupError, TypeError):  # a killed writer's line
             data = json.loads(line)
-            if data["format"] > _FORMAT:
-                raise NewerFormatError(path)
+            refuse_newer(data, _FORMAT, path)
             used = Usage(data["input_tokens"], data["output_tokens"], data["cached_tokens"])
             requests, before = totals.get((data["model"], data["role"]), (0, Usage()))
             totals[data["model"], data["role"]] = requests + 1, before + used
     return Month(name, tuple(Spent(*key, *totals[key]) for key in sorted(totals)))
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    if path.exists():
+        with path.open("rb") as file:
+            yield from file
 
 
 def _this_month() -> str:

@@ -32,6 +32,7 @@ stop; the results come in the next input.
 Tools:
 """
 _LONGEST_LINE_BYTES = 32 << 20
+_COMPLAINT_BYTES = 400
 
 
 def instructions(prompt: Prompt) -> str:
@@ -122,19 +123,28 @@ async def run(
     except OSError as error:
         raise ModelError("request", f"cannot start {route.command[0]}: {error}") from None
     assert process.stdin and process.stdout and process.stderr
-    complaints = asyncio.ensure_future(process.stderr.read())
+    complaints = asyncio.ensure_future(_last_words(process.stderr))
     try:
         process.stdin.write(text.encode())
         process.stdin.close()
+        size = 0
         async for line in process.stdout:
+            failures.check_size(size := size + len(line))
             if line.startswith(b"{"):
                 take(json.loads(line))
-        said = (await complaints).decode(errors="replace").strip()
-        return f"exit status {await process.wait()}: {said[-400:]}".rstrip(": ")
+        said = await complaints
+        return f"exit status {await process.wait()}: {said}".rstrip(": ")
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise failures.malformed(error) from None
     finally:
         await _end(process)
+
+
+async def _last_words(stream: asyncio.StreamReader) -> str:
+    end = b""
+    while piece := await stream.read(1 << 16):
+        end = (end + piece)[-_COMPLAINT_BYTES:]
+    return end.decode(errors="replace").strip()
 
 
 def located(program: str) -> str:

@@ -20,7 +20,6 @@ from kernforge_models.providers import Route
 
 Stop = Literal["end", "tool_calls", "length", "refusal"]
 Data = dict[str, Any]
-LARGEST_REPLY_BYTES = 128 << 20
 # `exchange` times the whole request; a local model may be silent for minutes.
 _TIMEOUT = httpx2.Timeout(None, connect=15)
 _NO_KEY = "none"  # with no key at all, an SDK would send one from its own environment variables
@@ -93,11 +92,15 @@ async def _events(response: httpx2.Response) -> AsyncIterator[Data]:
         whole = bytearray()
         async for piece in response.aiter_bytes():
             whole += piece
-            _check_size(len(whole))
+            failures.check_size(len(whole))
         yield _checked(json.loads(whole))
     elif kind == "text/event-stream":
-        async for event in httpx2.EventSource(response, max_event_size=LARGEST_REPLY_BYTES):
-            _check_size(response.num_bytes_downloaded)
+        size = 0  # a compressed stream grows as it is read
+        async for event in httpx2.EventSource(
+            response, max_event_size=failures.LARGEST_REPLY_BYTES
+        ):
+            size += len(event.data)
+            failures.check_size(max(size, response.num_bytes_downloaded))
             if event.data.strip() == "[DONE]":
                 yield {"done": True}
                 return
@@ -106,11 +109,6 @@ async def _events(response: httpx2.Response) -> AsyncIterator[Data]:
     else:
         what = kind or "untyped data"
         raise ModelError("request", f"the server sent {what}, not a reply: check base_url")
-
-
-def _check_size(size: int) -> None:
-    if size > LARGEST_REPLY_BYTES:
-        raise ModelError("stream", f"the reply is larger than {LARGEST_REPLY_BYTES >> 20} MiB")
 
 
 def _checked(event: Data) -> Data:
