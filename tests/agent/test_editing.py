@@ -30,6 +30,7 @@ def replace(path="a.c", search="one", replace="two", **more):
         (codecs.BOM_UTF16_BE, "utf-16-be", "센서"),
         (b"", "utf-16-le", "sensor"),
         (b"", "cp949", "센서"),
+        (b"", "cp932", "センサーの表"),
         (b"", "cp1252", "©"),
     ],
 )

@@ -13,7 +13,7 @@ from kernforge.app import App
 from kernforge.contracts import Tool, argument
 from kernforge.plugins import Plugins
 from kernforge_agent.runtime.agent import Agent
-from kernforge_agent.runtime.context import load_image
+from kernforge_agent.runtime.mentions import load_image
 from kernforge_agent.runtime.session import Session
 from kernforge_agent.tools.mcp import Servers
 from kernforge_models.testing import call

@@ -1,7 +1,8 @@
 """The entry command's flags, and lines of the prompt read from a pipe."""
 
+import io
 import json
-import subprocess
+import re
 import sys
 import types
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from kernforge import cli, hookimpl
+from kernforge.contracts import Decision
 from kernforge_agent.repl import words
 from kernforge_agent.repl.markdown import markdown
 from kernforge_models.testing import Answer, Failure, call, cut
@@ -63,6 +65,11 @@ def test_splitting(line, expected):
     assert words.split(line) == expected
 
 
+def test_many_open_quotes_and_dashes_are_read_in_one_pass():
+    many = ['"a', "-1"] * 200_000
+    assert words.as_arguments(words.split(" ".join([*many, "-x"]))) == [*many, "-x"]
+
+
 @given(st.lists(st.text("ab\\ @가:", min_size=1)))
 def test_what_completion_quotes_is_split_back(names):
     assert words.split(" ".join(map(words.quoted, names))) == names
@@ -112,8 +119,17 @@ def test_an_image_is_sent(project, model_server):
     project.write("shot.png", b"\x89PNG\r\n\x1a\n" + bytes(20))
     model_server.default = "A picture."
     project.run("-i", "shot.png", "-prompt", "what is it?")
-    typed(project, "what is @shot.png?")
-    assert ["image/png" in json.dumps(each.body) for each in model_server.requests] == [True, True]
+    assert "warning" not in typed(project, "what is @shot.png?").err
+    project.run("-prompt", "@shot.png가 뭐야?")
+    assert ["image/png" in json.dumps(each.body) for each in model_server.requests] == [True] * 3
+
+
+def test_a_mention_of_no_file_is_reported_unless_it_is_only_a_word(project, model_server):
+    model_server.default = "It is a label."
+    whole = project.write("src/a.c", "int label;")
+    result = project.run("-prompt", f'what is @param in @src/b.c, @gone.png and @"{whole}"?')
+    assert re.findall(r"(\S+) was not attached", result.err) == ["@src/b.c", "@gone.png"]
+    assert "int label;" in model_server.requests[0].last
 
 
 @pytest.mark.parametrize(("flags", "made"), [(["-y"], True), (["-permission-mode", "edit"], False)])
@@ -140,7 +156,7 @@ def test_only_y_approves_a_command_with_no_terminal(project, model_server, flags
         (["-mcp-server"], "needs the plugin mcp"),
         (["-goal-until-complete"], "need -goal"),
         (["-image", "a.png"], "needs -prompt"),
-        (["-command", "/stauts"], "Did you mean /status?"),
+        (["-command", "/stauts"], "Did you mean '/status'?"),
         (["-dangerously-bypass-hook-trust"], "kernforge trust"),
     ],
 )
@@ -149,9 +165,23 @@ def test_bad_usage(project, arguments, problem):
     assert (result.status, problem in result.err) == (2, True), result.err
 
 
-def test_permission_rules_are_not_dropped_in_silence(project):
-    project.write(".kernforge/config.json", '{"permission_rules": {"shell": {"rm *": "deny"}}}')
-    assert "has no effect" in project.run("-command", "version").err
+def test_a_command_of_a_plugin_that_is_not_loaded_names_its_package(project):
+    assert "kernforge-scan, is not loaded" in typed(project, "/scan").err
+
+
+def test_hook_rules_judge_the_users_own_commands_and_the_agents_policies_do_not(project):
+    project.plugins += ["policy"]
+    rules = [
+        {"events": ["PreToolUse"], "match": {"commands_regex": [kind]}, "action": {"type": kind}}
+        for kind in ("warn", "ask", "deny")
+    ]
+    project.write(".kernforge/hooks.json", json.dumps({"rules": rules}))
+    strict = types.ModuleType("strict")
+    strict.kernforge_policies = hookimpl(lambda: [Decision("deny", "agents", "not for agents")])
+    project.register("strict", strict)
+    result = typed(project, "!mkdir warn", "!mkdir ask", "!mkdir deny")
+    assert [path.name for path in project.root.glob("[a-z]*")] == ["warn"]
+    assert (result.status, result.err.count("rule-")) == (1, 3), result.err
 
 
 def test_strict_config(project):
@@ -239,7 +269,7 @@ def test_progress_modes(project, model_server, mode, kept):
 def test_rename_clear_resume_and_export(project, model_server):
     model_server.script("alpha it is", "beta it is", "still alpha")
     lines = ("what is a?", "/rename irql work", "/clear", "what is b?", "/resume irql work")
-    result = typed(project, *lines, "what again?", "/context", "/export talk.md")
+    result = typed(project, *lines, "what again?", "/context", "/export -o talk.md")
     assert result.status == 0, result.err
     assert "alpha" not in model_server.requests[1].text
     talk = (project.root / "talk.md").read_text("utf-8")
@@ -255,10 +285,13 @@ def test_looking_around_leaves_nothing_behind(project):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp949"])
-def test_a_piped_script_in_any_encoding(project, encoding):
-    script = "/rename 드라이버\r\n/session list --json\r\n".encode(encoding)
-    done = subprocess.run(project.command("-y"), input=script, capture_output=True, check=True)
-    assert json.loads(done.stdout.partition(b"\n")[2])["sessions"][0]["name"] == "드라이버"
+def test_a_piped_script_in_any_encoding(project, model_server, monkeypatch, encoding):
+    model_server.default = "Because."
+    script = "왜\n/rename 드라이버\r\n".encode(encoding)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(script)))
+    assert cli.run(["-C", str(project.root), "--plugins", "agent", "-y"]) == 0
+    (session,) = project.run("session", "list", "--json").json["sessions"]
+    assert (session["preview"], session["name"]) == ("왜", "드라이버")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the commands are for a POSIX shell")
@@ -283,7 +316,7 @@ class TestShell:
     def test_cd_stays_inside(self, project):
         project.write("my src/inner.c", "")
         (project.root / "out").symlink_to(project.root.parent)
-        result = typed(project, "!cd out", "!cd my src", "!ls", "!cd ..", "!cd ..", "!pwd")
+        result = typed(project, "!cd out", "!cd my src", "!ls", "!cd..", "!cd ..", "!pwd")
         assert result.err.count("outside the workspace") == 2
         assert "inner.c" in result.out
         assert result.out.endswith(f"pwd\n{project.root}\n")

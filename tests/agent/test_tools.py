@@ -77,6 +77,13 @@ def test_a_command_reports_its_status_and_the_files_it_changed(desk):
 
 
 @posix
+def test_a_failed_command_is_to_be_run_again_in_its_own_folder(desk):
+    desk.project.write("sub/a.c", "x")
+    desk.ask("Run it", shell("false", cwd="sub"), "It failed.")
+    assert desk.project.run("session", "recover", "--json").json["actions"][0]["subject"] == "sub"
+
+
+@posix
 def test_a_command_ends_at_its_time_limit_or_on_cancel(desk, monkeypatch):
     monkeypatch.setenv("KERNFORGE_SHELL_TIMEOUT_SECONDS", "1")
     cancel = threading.Event()

@@ -9,6 +9,17 @@ from attrs import field, frozen
 
 from kernforge.settings import setting
 
+RuleVerdict = Literal["allow", "ask", "deny"]
+
+
+@frozen
+class PermissionRules:
+    """Verdicts by pattern: of a command for `shell`, and of a file for `read` and `edit`."""
+
+    shell: Mapping[str, RuleVerdict] = field(factory=dict)
+    read: Mapping[str, RuleVerdict] = field(factory=dict)
+    edit: Mapping[str, RuleVerdict] = field(factory=dict)
+
 
 @frozen
 class McpServer:
@@ -32,6 +43,9 @@ class McpServer:
 @frozen
 class AgentSettings:
     permission_mode: str = setting("plan", "What the agent may do: plan, edit or full.", "personal")
+    permission_rules: PermissionRules = setting(
+        PermissionRules(), "Commands and files that the agent must ask for, or leave alone."
+    )
     progress_display: Literal["quiet", "compact", "auto", "stream"] = setting(
         "quiet", "How much of the agent's activity stays on screen.", "any"
     )

@@ -62,7 +62,7 @@ class Options:
             *(("-C", str(self.directory)) if self.directory else ()),
             *(("--plugins", self.plugins) if self.plugins is not None else ()),
             *(word for each in self.overrides for word in ("--set", each)),
-            *["--verbose"] * self.verbose,
+            *(("--verbose",) if self.verbose else ()),
         ]
 
 
@@ -122,10 +122,6 @@ class Workbench:
     def request(
         self, text: str, images: Sequence[Image] = (), *, show_answer: bool = True
     ) -> Outcome:
-        if self.app.model() is None:
-            raise KernforgeError(
-                "no model is set: `kernforge model` chooses one. Commands work without one."
-            )
         started = time.monotonic()
         with self.ui.working(show_answer=show_answer) as cancel:
             outcome = self.agent.run(text, images=tuple(images), cancel=cancel)

@@ -15,6 +15,7 @@ from click.shell_completion import CompletionItem
 from kernforge.app import App
 from kernforge.dashboard import Table, table_text
 from kernforge.errors import KernforgeError
+from kernforge.ids import unknown
 from kernforge.output import emit, format_option, plain
 from kernforge.redaction import redact
 from kernforge.serial import to_data
@@ -114,13 +115,8 @@ def add(
 def remove(app: App, name: str, output_format: str) -> None:
     """Forget a server."""
     gone = _named(app, name)
-    _store(
-        app,
-        [each for each in _configured(app) if each != gone],
-        gone.name,
-        "removed",
-        output_format,
-    )
+    kept = [each for each in _configured(app) if each != gone]
+    _store(app, kept, gone.name, "removed", output_format)
 
 
 @mcp.command()
@@ -186,7 +182,7 @@ def _named(app: App, name: str) -> McpServer:
     for server in _configured(app):
         if server.name.lower() == name.lower():
             return server
-    raise KernforgeError(f"there is no MCP server {name!r}: `kernforge mcp list` shows them")
+    raise unknown("MCP server", name, "mcp list")
 
 
 def _split(app: App, target: str) -> tuple[str, str]:

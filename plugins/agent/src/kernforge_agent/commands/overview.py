@@ -8,8 +8,8 @@ import click
 
 from kernforge.app import App
 from kernforge.dashboard import Table, table_text
-from kernforge.errors import KernforgeError
-from kernforge.output import echo, echo_json, emit, format_option, plain
+from kernforge.ids import unknown
+from kernforge.output import emit, format_option, plain
 from kernforge_agent.commands.passing import pass_bench, pass_session
 
 if TYPE_CHECKING:
@@ -53,8 +53,9 @@ def permissions(bench: Workbench, mode: str | None, save: bool, output_format: s
         granted.clear()
     if save or (mode and not bench.prompting):
         bench.app.settings.write("permission_mode", bench.mode, personal=True)
-    approvals = f"\nApproved for this session: {', '.join(sorted(granted))}" * bool(granted)
-    text = f"Permissions: {bench.mode} ({_MODES[bench.mode]}){approvals}"
+    text = f"Permissions: {bench.mode} ({_MODES[bench.mode]})"
+    if granted:
+        text += f"\nApproved for this session: {', '.join(sorted(granted))}"
     emit({"mode": bench.mode, "approvals": sorted(granted)}, output_format, lambda _: text)
 
 
@@ -74,8 +75,6 @@ def skills(app: App, name: str | None, output_format: str) -> None:
         return
     skill = next((each for each in found if each.name.lower() == name.lstrip("$").lower()), None)
     if skill is None:
-        raise KernforgeError(f"there is no skill {name!r}: `kernforge skills` lists them")
-    if output_format == "json":
-        echo_json({"skill": skill, "text": skill.text()})
-    else:
-        echo(plain(skill.text()))
+        raise unknown("skill", name, "skills")
+    text = skill.text()
+    emit({"skill": skill, "text": text}, output_format, lambda _: plain(text))

@@ -1,4 +1,4 @@
-"""Hands a command the workbench that it runs in, without importing that until then."""
+"""What the commands share. The workbench is not imported until one of them runs."""
 
 from __future__ import annotations
 
@@ -26,6 +26,24 @@ def pass_bench(callback: Callback, *, latest: bool = False) -> Callback:
 def pass_session(callback: Callback) -> Callback:
     """Away from the prompt, the workbench holds the workspace's newest session."""
     return pass_bench(callback, latest=True)
+
+
+def export_file(usual_folder: str) -> Callable[[Callback], Callback]:
+    """Takes `FILE` or `-o FILE`; the command receives `file`."""
+    kind = click.Path(dir_okay=False)
+
+    def decorate(callback: Callback) -> Callback:
+        @click.argument("file", type=kind, required=False)
+        @click.option("-o", "--output", type=kind, help=f"By default, under {usual_folder}.")
+        @functools.wraps(callback)
+        def with_file(file: str | None, output: str | None, **arguments: Any) -> Any:
+            if file and output:
+                raise click.UsageError("name the file once: as FILE, or with -o")
+            return callback(file=file or output, **arguments)
+
+        return with_file
+
+    return decorate
 
 
 def session_ids(ctx: click.Context, _: object, typed: str) -> list[CompletionItem]:

@@ -12,7 +12,7 @@ from kernforge.errors import KernforgeError
 from kernforge.output import echo_json, emit, format_option, plain
 from kernforge_agent.commands.jobs import jobs
 from kernforge_agent.commands.overview import status
-from kernforge_agent.commands.passing import pass_bench, pass_session
+from kernforge_agent.commands.passing import export_file, pass_bench, pass_session
 
 if TYPE_CHECKING:
     from kernforge_agent.workbench import Workbench
@@ -41,11 +41,8 @@ def list_all(bench: Workbench, everywhere: bool, limit: int, output_format: str)
     """List the sessions, newest first."""
     from kernforge_agent.sessions import history
 
-    emit(
-        history.find(bench.base, everywhere=everywhere, limit=limit),
-        output_format,
-        history.found_text,
-    )
+    found = history.find(bench.base, everywhere=everywhere, limit=limit)
+    emit(found, output_format, history.found_text)
 
 
 @session.command()
@@ -116,7 +113,7 @@ def tail(bench: Workbench, count: int, output_format: str) -> None:
 
 
 @events.command()
-@click.argument("file", type=click.Path(dir_okay=False), required=False)
+@export_file(".kernforge/events")
 @format_option()
 @pass_session
 def export(bench: Workbench, file: str | None, output_format: str) -> None:
@@ -139,7 +136,7 @@ def continuity(bench: Workbench, note: Words, output_format: str) -> None:
 
 
 def _execute_safe(ctx: click.Context, _: object, typed: str) -> list[str]:
-    return ["execute-safe"] * "execute-safe".startswith(typed)
+    return ["execute-safe"] if "execute-safe".startswith(typed) else []
 
 
 def _import_or_file(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[Any]:

@@ -122,7 +122,11 @@ def _show(bench: Workbench, output_format: str) -> None:
         echo_json({"worktrees": found, "active": active, "next": next})
         return
     rows = [
-        ("*" * (each.path == active), plain(each.branch) or "detached", plain(str(each.path)))
+        (
+            "*" if each.path == active else "",
+            plain(each.branch) or "detached",
+            plain(str(each.path)),
+        )
         for each in found
     ]
     echo(f"{table(('', 'Branch', 'Path'), rows)}\nNext: {next}")

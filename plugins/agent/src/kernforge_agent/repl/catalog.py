@@ -65,11 +65,10 @@ class Catalog:
     def resolve(self, typed: str) -> str:
         if (name := typed.lower()) in self.commands:
             return name
-        import difflib
+        from kernforge.missing import advice
 
-        close = difflib.get_close_matches(name, self.listed(), 1)
-        hint = f"Did you mean /{close[0]}?" if close else "/help all lists them."
-        raise KernforgeError(f"there is no command /{typed}. {hint}")
+        hint = advice(name[:80], [f"/{each}" for each in self.listed()], self._plugins)
+        raise KernforgeError(f"there is no command /{typed[:80]}. {hint}")
 
     def is_work(self, name: str) -> bool:
         command = self.commands[name]
@@ -88,12 +87,11 @@ class Catalog:
             return self._section("Commands", self.listed())
         others = " ".join(f"/{name}" for name in self.listed() if name not in self.preferred())
         width = min(shutil.get_terminal_size().columns, 100) - 1
-        indent = {"initial_indent": "  ", "subsequent_indent": "  "}
+        wrapped = textwrap.fill(others, width - 2, break_on_hyphens=False)
         blocks = [
             self._section("Everyday", self._present(layout()["everyday"])),
             self._section("Hubs", self._present(layout()["hubs"])),
-            click.style("Also\n", bold=True)
-            + textwrap.fill(others, width, break_on_hyphens=False, **indent),  # type: ignore[arg-type]
+            click.style("Also\n", bold=True) + textwrap.indent(wrapped, "  "),
             table((), _KEYS),
             "/help all describes every command, and /help COMMAND one.",
         ]

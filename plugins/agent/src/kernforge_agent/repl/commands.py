@@ -6,7 +6,7 @@ import click
 
 from kernforge.errors import KernforgeError
 from kernforge.output import counted, echo, plain, table
-from kernforge_agent.commands.passing import pass_bench, pass_session, session_ids
+from kernforge_agent.commands.passing import export_file, pass_bench, pass_session, session_ids
 from kernforge_agent.repl.transcript import KEPT
 from kernforge_agent.runtime.session import Session, list_sessions
 from kernforge_agent.workbench import WORKTREE, Workbench
@@ -43,7 +43,11 @@ def clear(bench: Workbench) -> None:
     if bench.in_worktree:
         after.set(WORKTREE, before.meta[WORKTREE])
     bench.switch(after)
-    echo("New session." + f" /resume {before.id} returns to the last." * before.exists)
+    echo(
+        f"New session. /resume {before.id} returns to the last."
+        if before.exists
+        else "New session."
+    )
 
 
 @click.command()
@@ -81,6 +85,8 @@ def rename(bench: Workbench, name: tuple[str, ...]) -> None:
 @pass_session
 def compact(bench: Workbench, focus: tuple[str, ...]) -> None:
     """Summarise the conversation to free the model's context, keeping FOCUS."""
+    if not bench.session.messages:
+        raise KernforgeError("this session has no conversation yet")
     with bench.ui.working():
         before, after = bench.agent.compact(" ".join(focus))
     echo(f"The conversation went from {before:,} to {counted(after, 'character')}.")
@@ -116,7 +122,7 @@ def undo(bench: Workbench) -> None:
 
 
 @click.command()
-@click.argument("file", type=click.Path(dir_okay=False), required=False)
+@export_file(".kernforge/exports")
 @pass_session
 def export(bench: Workbench, file: str | None) -> None:
     """Write the conversation as Markdown."""

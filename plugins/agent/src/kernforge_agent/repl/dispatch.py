@@ -16,17 +16,16 @@ from kernforge_agent.repl import words
 from kernforge_agent.repl.catalog import Catalog
 
 if TYPE_CHECKING:
-    from kernforge.chat import Image
     from kernforge_agent.runtime.records import Outcome
     from kernforge_agent.workbench import Workbench
 
+MAX_COMMAND_CHARS = 100_000
 _COMMAND = re.compile(r"/[\w?-]*(\s|$)")  # unlike a request that starts with /usr/include/x.h
 _SETS_SECRET = re.compile(
     r"(?im)^[ \t]*(/|kernforge )(\w+ )?(config|mcp|model|profile|provider)\b"
     r".*(key|secret|password|token|header|--env)"
 )
 _BARE_COMMANDS = {"exit": "exit", "quit": "exit", "help": "help", "?": "help"}
-_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 def run_line(bench: Workbench, line: str) -> int:
@@ -89,7 +88,7 @@ def _run(bench: Workbench, line: str) -> int:
 def _request(bench: Workbench, text: str) -> int:
     """A checkpoint that the agent raises is put to the user, and the request then goes on."""
     earlier = len(bench.session.events)
-    outcome = bench.request(text, _pictures(bench, text))
+    outcome = bench.request(text)
     calls = [each.text for each in bench.session.events[earlier:] if each.kind == "tool_call"]
     raised = any(call.startswith("present_implementation_decision") for call in calls)
     if raised and bench.ui.interactive and outcome.status != "cancelled" and _decided(bench):
@@ -110,6 +109,8 @@ def _decided(bench: Workbench) -> bool:
 
 
 def _slash(bench: Workbench, catalog: Catalog, line: str) -> int:
+    if len(line) > MAX_COMMAND_CHARS:
+        raise KernforgeError(f"a command has at most {MAX_COMMAND_CHARS:,} characters")
     name, *rest = words.split(line) or ["help"]
     name = catalog.resolve(name)
     session = bench.session
@@ -123,15 +124,3 @@ def _slash(bench: Workbench, catalog: Catalog, line: str) -> int:
         if found := gate(bench.app):
             echo(plain(f"\nGate: {found.status}. {found.summary}"))
     return status
-
-
-def _pictures(bench: Workbench, line: str) -> list[Image]:
-    mentions = [word[1:].rstrip(".,;:?!") for word in words.split(line) if word.startswith("@")]
-    pictures = [name for name in mentions if name.lower().endswith(_PICTURES)]
-    if not pictures:
-        return []
-    from kernforge.confine import inside
-    from kernforge_agent.runtime.context import load_image
-
-    workspace = bench.app.workspace
-    return [load_image(inside(name, [workspace.start, workspace.root])) for name in pictures]

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 from attrs import frozen
 
-from kernforge import log
 from kernforge.app import App
 from kernforge.errors import KernforgeError
 from kernforge.files import read_standard_input
@@ -53,15 +52,13 @@ def launch(ctx: click.Context, flags: Flags) -> int:
     if bench:
         raise KernforgeError("the workbench is already open")
     with Workbench(ctx.obj.plugins, _options(ctx, flags)) as bench:
-        for file in bench.app.settings.files_with("permission_rules"):
-            log.warning(f"permission_rules in {file} has no effect: write them as hook rules")
         if flags.strict_config:
             _check_settings(bench.app)
         if flags.resume:
             bench.resume(flags.resume)
         if flags.prompt is not None:
             return _one_request(bench, flags)
-        json = ["--json"] * (flags.output_format == "json")
+        json = ["--json"] if flags.output_format == "json" else []
         if flags.command is not None:
             line = flags.command.strip()
             if line.startswith("!"):
@@ -133,15 +130,18 @@ def _goal_options(flags: Flags) -> list[str]:
         "--time-budget": flags.goal_time_budget,
         "--token-budget": flags.goal_token_budget,
     }
+    switches = {
+        "--until-complete": flags.goal_until_complete,
+        "--rollback-on-regression": flags.goal_rollback_on_regression,
+    }
     return [
         *(word for name, value in values.items() if value is not None for word in (name, value)),
-        *["--until-complete"] * flags.goal_until_complete,
-        *["--rollback-on-regression"] * flags.goal_rollback_on_regression,
+        *(name for name, given in switches.items() if given),
     ]
 
 
 def _one_request(bench: Workbench, flags: Flags) -> int:
-    from kernforge_agent.runtime.context import load_image
+    from kernforge_agent.runtime.mentions import load_image
 
     text = read_standard_input() if flags.prompt == "-" else flags.prompt or ""
     if not text.strip():

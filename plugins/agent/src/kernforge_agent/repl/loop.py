@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import gc
 import sys
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kernforge.errors import KernforgeError
-from kernforge.files import decode
+from kernforge.files import MAX_TEXT_BYTES, decode
 from kernforge.output import echo
 from kernforge.terminal import at_terminal
 from kernforge_agent.repl import dispatch
@@ -60,13 +61,18 @@ def _new_prompt(bench: Workbench) -> Prompt:
 
 
 def _piped() -> Iterator[str]:
+    """Each line runs as it arrives, so a script may wait for one's output before the next."""
     stream = getattr(sys.stdin, "buffer", None)
     if stream is None:
         yield from sys.stdin
         return
     try:
-        for raw in stream:
-            wide = b"\0" in raw  # UTF-16, whose lines cannot be split before they are decoded
-            yield from decode(raw + stream.read() if wide else raw).split("\n")
+        while raw := stream.readline(MAX_TEXT_BYTES + 1):
+            # UTF-16 cannot be split into lines before it is decoded.
+            if b"\0" in raw or raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raw += stream.read(MAX_TEXT_BYTES + 1 - len(raw))
+            if len(raw) > MAX_TEXT_BYTES:
+                raise ValueError(f"a line, or UTF-16 text, is over {MAX_TEXT_BYTES >> 20} MiB")
+            yield from decode(raw).split("\n")
     except ValueError as error:
         raise KernforgeError(f"cannot read standard input: {error}") from None

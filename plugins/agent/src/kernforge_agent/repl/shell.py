@@ -12,20 +12,21 @@ from typing import TYPE_CHECKING
 import click
 
 from kernforge import cli, process
+from kernforge.contracts import Event
 from kernforge.errors import KernforgeError
 from kernforge.output import counted, echo, plain
 from kernforge.redaction import redact
 from kernforge_agent.repl import words
-from kernforge_agent.runtime.ui import Activity
-from kernforge_agent.tools.shell import command_line
+from kernforge_agent.runtime.hooks import Ruling
+from kernforge_agent.runtime.ui import Activity, Approval
+from kernforge_agent.tools.shell import ERROR_LINE, MAX_COMMAND_CHARS, command_line
 
 if TYPE_CHECKING:
     from kernforge_agent.workbench import Workbench
 
 HEAD_LINES, TAIL_LINES = 80, 20
 MAX_SHOWN_CHARS = 12_000
-_CD = re.compile(r"(?i)(?:cd|chdir|set-location)(?:\s+/d)?(?:\s+([^;&|]*))?")
-_ERROR = re.compile(r"(?i)\b(error|fatal|fail(ed|ure)?|not found|denied|cannot|exception)\b")
+_CD = re.compile(r"(?i)(?:cd|chdir|set-location)(?:\s+/d)?(?:(?:\s+|(?=\.\.))([^;&|]*))?")
 
 
 class Output:
@@ -40,7 +41,7 @@ class Output:
     def add(self, line: str) -> None:
         self.lines += 1
         (self._head if self.lines <= HEAD_LINES else self._tail).append(line)
-        if not self.first_error and _ERROR.search(line):
+        if not self.first_error and ERROR_LINE.search(line):
             self.first_error = line.strip()
 
     def last_line(self) -> str:
@@ -49,7 +50,7 @@ class Output:
     def preview(self) -> tuple[str, bool]:
         """The text to show, and whether some is left out."""
         omitted = self.lines - len(self._head) - len(self._tail)
-        marker = [_omitted(omitted, "line")] * bool(omitted)
+        marker = [_omitted(omitted, "line")] if omitted else []
         text = "\n".join([*self._head, *marker, *self._tail])
         if (excess := len(text) - MAX_SHOWN_CHARS) <= 0:
             return text, bool(omitted)
@@ -61,8 +62,12 @@ class Output:
 def run(bench: Workbench, command: str) -> int:
     if not command:
         raise KernforgeError("write a command after the !, as in !git status")
+    if len(command) > MAX_COMMAND_CHARS:
+        raise KernforgeError(f"a shell command has at most {MAX_COMMAND_CHARS:,} characters")
     if change := _CD.fullmatch(command):
         return _change_folder(bench, " ".join(words.split(change[1] or "")))
+    if not _rules_allow(bench, command):
+        return 1
     output, started = Output(), time.monotonic()
 
     def show(line: str) -> None:
@@ -85,10 +90,27 @@ def run(bench: Workbench, command: str) -> int:
     return 1
 
 
+def _rules_allow(bench: Workbench, command: str) -> bool:
+    """Only the hook rules are asked: the guard and a pending decision are for agents."""
+    arguments = {"command": command, "trigger": "user", "interactive": bench.ui.interactive}
+    event = Event("PreToolUse", "run_shell", arguments=arguments)
+    ask = bench.app.plugins.hook_of("policy", "kernforge_policies")
+    ruling = Ruling(tuple(each for found in ask(app=bench.app, event=event) for each in found))
+    for warning in ruling.said("warn"):
+        bench.ui.activity(Activity("warning", warning))
+    if denials := ruling.said("deny"):
+        echo(plain(f"not run: {'; '.join(denials)}"), err=True)
+        return False
+    questions = (Approval("policy", each, redact(command)) for each in ruling.said("ask"))
+    return all(bench.ui.approve(question) == "yes" for question in questions)
+
+
 def _report(bench: Workbench, command: str, output: Output, ending: str, seconds: float) -> None:
     text, collapsed = output.preview()
     word = click.style("ok", "green") if ending == "exit 0" else click.style("failed", "red")
-    facts = [ending, f"{seconds:.1f} s", counted(output.lines, "line"), *["collapsed"] * collapsed]
+    facts = [ending, f"{seconds:.1f} s", counted(output.lines, "line")]
+    if collapsed:
+        facts.append("collapsed")
     echo(f"{word} ({', '.join(facts)}) {plain(redact(command).splitlines()[0][:80])}")
     if text and bench.settings.progress_display != "stream":  # that mode has shown it all
         echo(plain(text))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kernforge.output import counted, echo, plain
+from kernforge.output import counted, echo, one_line, plain
 from kernforge.redaction import redact
 
 if TYPE_CHECKING:
@@ -111,7 +111,9 @@ class Transcript:
             if blocker not in outcome.error:
                 self._print(f"  - {plain(blocker)}")
         tokens = outcome.usage.input_tokens + outcome.usage.output_tokens
-        facts = [f"{seconds:.1f} s", *[counted(tokens, "token")] * bool(tokens)]
+        facts = [f"{seconds:.1f} s"]
+        if tokens:
+            facts.append(counted(tokens, "token"))
         if outcome.changed_files:
             facts.append(f"changed {_line(', '.join(outcome.changed_files))}")
         self._print(click.style(f"[{', '.join(facts)}]", dim=True))
@@ -149,4 +151,4 @@ def _headline(activity: Activity) -> str:
 
 
 def _line(text: str) -> str:
-    return " ".join(plain(redact(text)).split())[:300]
+    return one_line(redact(text))[:300]

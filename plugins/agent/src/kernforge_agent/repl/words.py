@@ -9,18 +9,24 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-_WORD = re.compile(
-    r"""(?P<lead>@|[\w-]{1,40}[=:]|-[A-Za-z])?(?P<quote>["'])(?P<quoted>.*?)(?P=quote)(?=\s|$)|\S+""",
-    re.DOTALL,
-)
+_WORD = re.compile(r"""(?P<lead>@|[\w-]{1,40}[=:]|-[A-Za-z])?(?P<quote>["'])\S*|\S+""")
+_CLOSING = {quote: re.compile(rf"{quote}(?!\S)") for quote in "\"'"}
 _OPTION = re.compile(r"--?[A-Za-z]|--$")
 
 
 def split(line: str) -> list[str]:
-    return [
-        (found["lead"] or "") + found["quoted"] if found["quote"] else found[0]
-        for found in _WORD.finditer(line)
-    ]
+    words, at = [], 0
+    closing = dict(_CLOSING)
+    while word := _WORD.search(line, at):
+        quote, start = word["quote"], word.end("quote")
+        if quote in closing and (end := closing[quote].search(line, start)):
+            words.append((word["lead"] or "") + line[start : end.start()])
+            at = end.end()
+        else:
+            closing.pop(quote, None)  # none closes later either, and looking again is quadratic
+            words.append(word[0])
+            at = word.end()
+    return words
 
 
 def quoted(word: str) -> str:
@@ -32,8 +38,8 @@ def quoted(word: str) -> str:
 
 def as_arguments(words: Sequence[str]) -> list[str]:
     """Keeps prose such as `returns -1` or `a -> b` from being read as options."""
-    for index, word in enumerate(words[1:], 1):
-        is_prose = word.startswith("-") and word != "-"
-        if is_prose and not any(map(_OPTION.match, words[index - 1 :])):
+    last_option = max((at for at, word in enumerate(words) if _OPTION.match(word)), default=-1)
+    for index in range(last_option + 2, len(words)):
+        if words[index].startswith("-") and words[index] != "-":
             return [*words[:index], "--", *words[index:]]
     return list(words)

@@ -85,7 +85,7 @@ def failures(checks: Sequence[Check]) -> list[Check]:
 
 def describe(check: Check) -> str:
     cause = check.detail.strip().partition("\n")[0].replace("\t", " ")
-    return f"{check.subject}: {check.status}" + f" ({cause})" * bool(cause)
+    return f"{check.subject}: {check.status}" + (cause and f" ({cause})")
 
 
 def _verification(turn: Turn, run: Mapping[str, Any]) -> None:

@@ -56,7 +56,7 @@ def _with_digest(
     if not dropped:
         return [*kept, *tail]
     story = clip("\n".join(_story(dropped)), max(target // 4, 400))
-    parts = [_DIGEST, story, *_state(session), f"Keep in mind: {focus}" * bool(focus)]
+    parts = [_DIGEST, story, *_state(session), focus and f"Keep in mind: {focus}"]
     return [Message("user", "\n".join(filter(None, parts))), *kept, *tail]
 
 
@@ -72,7 +72,7 @@ def _story(messages: Sequence[Message]) -> Iterator[str]:
             yield f"User: {clip(each.text.partition(RUNTIME)[0].strip(), 1000)}"
         elif each.role == "assistant":
             calls = "; ".join(f"{call.name} {call.arguments[:80]}" for call in each.calls)
-            yield f"You: {clip(each.text, 600)}" + f" (called {calls})" * bool(calls)
+            yield f"You: {clip(each.text, 600)}" + (calls and f" (called {calls})")
 
 
 def _state(session: Session) -> Iterator[str]:

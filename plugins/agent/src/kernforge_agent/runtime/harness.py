@@ -11,7 +11,7 @@ from kernforge.app import App
 from kernforge.files import read_text
 from kernforge_agent.runtime import checks, envelope, finding_claims, tasks
 from kernforge_agent.runtime.claims import IDENTIFIER, WORDS, Claim, admits_a_gap, claims
-from kernforge_agent.runtime.jobs import Job, Jobs
+from kernforge_agent.runtime.jobs import Jobs, unfinished
 from kernforge_agent.runtime.records import Issue, SessionEvent, is_document
 from kernforge_agent.runtime.session import Session
 from kernforge_agent.runtime.turn import Turn
@@ -46,10 +46,10 @@ def review(turn: Turn, answer: str) -> list[Issue]:
 def audit(app: App, session: Session) -> list[Issue]:
     """What stands between the whole session and being finished."""
     checks.settle_jobs(session)
-    failed = checks.failures(checks.current(session))
+    failed, jobs = checks.failures(checks.current(session)), unfinished(Jobs(session).list())
     return [
         *(Issue("verification", checks.describe(each)) for each in failed),
-        *(Issue("jobs", f"{job.id} ({job.command}) is {job.status}") for job in _troubled(session)),
+        *(Issue("jobs", f"{job.id} ({job.command}) is {job.status}") for job in jobs),
         *(
             Issue("tasks", f"open task {task.id}: {task.title}")
             for task in tasks.unfinished(session)
@@ -108,7 +108,7 @@ def _gaps(turn: Turn, said: Sequence[Claim], answer: str) -> Iterator[Issue]:
     """What an answer may leave undone, but not unsaid."""
     session = turn.session
     started = {each.data.get("id") for each in _this_turn(session) if each.kind == "job"}
-    for job in _troubled(session):
+    for job in unfinished(Jobs(session).list()):
         if job.id in started and not WORDS.has("job", answer):
             yield Issue("jobs", f"{job.id} ({job.command}) is {job.status}: wait for it, or say so")
     if admits_a_gap(answer):
@@ -170,12 +170,6 @@ def _unverified(session: Session, changed: Sequence[str]) -> Iterator[Issue]:
     why = "".join(f" ({c.detail.splitlines()[0]})" for c in now if c.kind == "verify" and c.detail)
     message = f"The change is not verified{why}. Next: kernforge verify"
     yield Issue("test-impact", message, blocking=False)
-
-
-def _troubled(session: Session) -> list[Job]:
-    """Jobs that have not ended well, and whose command has not been started again."""
-    last = {job.command: job for job in Jobs(session).list()}
-    return [job for job in last.values() if job.status in ("running", "failed", "stale")]
 
 
 def _this_turn(session: Session) -> Sequence[SessionEvent]:

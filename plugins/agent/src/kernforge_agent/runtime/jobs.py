@@ -14,7 +14,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from kernforge import KernforgeError, detached
+from kernforge import KernforgeError, detached, ids
 from kernforge.files import write_atomic
 from kernforge.redaction import redact
 from kernforge.serial import read_json
@@ -71,17 +71,18 @@ class Jobs:
         return self.get(id)
 
     def get(self, id: str) -> Job:
-        for job in reversed(self.list()):
-            if id in ("latest", job.id):
-                return job
-        raise KernforgeError(f"this session has no job {id!r}")
+        jobs = {job.id: job for job in self.list()}
+        if jobs and ids.is_latest(id):
+            return list(jobs.values())[-1]
+        exact = jobs.get(f"job-{id}")  # 1 is not the start of job-10
+        return exact or jobs[ids.chosen(jobs, id, "job", "session jobs")]
 
     def bundle(self, name: str) -> Sequence[Job]:
         jobs = [job for job in self.list() if job.bundle]
-        wanted = jobs[-1].bundle if jobs and name == "latest" else name
+        wanted = jobs[-1].bundle if jobs and ids.is_latest(name) else name
         if found := [job for job in jobs if job.bundle == wanted]:
             return found
-        raise KernforgeError(f"this session has no bundle {name!r}")
+        raise ids.unknown("bundle", name, "session jobs")
 
     def output(self, id: str, lines: int = 100) -> str:
         path = self._folder / self.get(id).id / "output.log"
@@ -103,6 +104,12 @@ class Jobs:
         """Oldest first."""
         jobs = [_read(path.parent) for path in self._folder.glob("job-*/job.json")]
         return sorted(jobs, key=lambda job: job.started_at)
+
+
+def unfinished(jobs: Sequence[Job]) -> list[Job]:
+    """Those that are running or went wrong, unless the same command was started again."""
+    newest = {job.command: job for job in jobs}
+    return [job for job in newest.values() if job.status in ("running", "failed", "stale")]
 
 
 def _launch(folder: Path, order: dict[str, object], environment: Mapping[str, str] | None) -> int:

@@ -81,7 +81,7 @@ def _open(turn: Turn, images: Sequence[Image], first: bool) -> None:
         )
     elif envelope.expects_edit:
         tasks.seed(session)
-    session.add(Message("user", context.opening(turn), images=tuple(images)))
+    session.add(context.opening(turn, images))
 
 
 def _stopped(session: Session, error: BaseException) -> Outcome:

@@ -7,23 +7,21 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
+import re
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
-from kernforge import KernforgeError, locks
+from kernforge import KernforgeError, ids, locks
 from kernforge.app import App
 from kernforge.chat import Message, Usage
-from kernforge.errors import NewerFormatError
 from kernforge.files import write_atomic
-from kernforge.ids import unknown
 from kernforge.redaction import redact, redact_data
-from kernforge.serial import from_data, read_json, to_data
+from kernforge.serial import from_data, read_json, refuse_newer, to_data
 from kernforge.storage import now
 from kernforge_agent.runtime import transcript
 from kernforge_agent.runtime.journal import Journal
@@ -84,7 +82,7 @@ class Session:
     @classmethod
     def create(cls, app: App, name: str = "") -> Session:
         """Nothing is written until the first entry."""
-        id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+        id = ids.dated_id("session", datetime.now(UTC))
         return cls(app.home / "sessions" / id, app.workspace.root, name)
 
     @classmethod
@@ -188,8 +186,7 @@ class Session:
         source = str(self._journal.path)
         match kind:
             case "session":
-                if value["format"] > FORMAT:
-                    raise NewerFormatError(source)
+                refuse_newer(value, FORMAT, source)
                 self.workspace, self.name = Path(value["workspace"]), value["name"]
                 self.created_at = value["created_at"]
             case "turn":
@@ -229,15 +226,11 @@ def changed_files(changes: Iterable[Change]) -> list[str]:
 
 
 def _find(app: App, wanted: str) -> str:
-    ids = [path.parent.name for path in app.home.glob(f"sessions/*/{_JOURNAL}")]
-    if wanted in ids:
+    folder = app.home / "sessions"
+    if re.fullmatch(r"[a-z0-9-]{1,80}", wanted) and (folder / wanted / _JOURNAL).exists():
         return wanted
     for each in list_sessions(app):
-        if wanted and wanted.lower() in ("latest", each.name.lower()):
+        if ids.is_latest(wanted) or (wanted and wanted.casefold() == each.name.casefold()):
             return each.id
-    begun = sorted(id for id in ids if wanted and id.startswith(wanted))
-    if len(begun) > 1:
-        raise KernforgeError(f"{wanted!r} is the start of several sessions: {', '.join(begun[:5])}")
-    if not begun:
-        raise unknown("session", wanted, "session list")
-    return begun[0]
+    known = (path.parent.name for path in folder.glob(f"*/{_JOURNAL}"))
+    return ids.chosen(known, wanted, "session", "session list")

@@ -46,7 +46,7 @@ class Speaker:
         message = reply.message
         if not message.calls and (reply.stop == "length" or seems_cut_off(message.text)):
             rest = self._complete(tools, message, Message("user", _GO_ON)).message
-            gap = " " * (reply.stop != "length" and not rest.text[:1].isspace())
+            gap = "" if reply.stop == "length" or rest.text[:1].isspace() else " "
             message = evolve(rest, text=message.text + gap + rest.text)
         elif reply.stop == "length":
             turn.notes.append("Your reply reached its length limit: work in smaller pieces.")

@@ -45,8 +45,7 @@ def update(session: Session, given: Sequence[Task]) -> None:
     """Add or replace by id. The four steps follow what really happens, so they cannot be set."""
     tasks = {task.id: task for task in session.tasks}
     tasks |= {task.id: task for task in given if task.id not in STEP_IDS}
-    if len(tasks) > MAX_TASKS:
-        raise KernforgeError(f"a session has at most {MAX_TASKS} tasks")
+    check_count(len(tasks))
     for task in tasks.values():
         if unknown := [id for id in task.depends_on if id not in tasks]:
             raise KernforgeError(f"{task.id} depends on {unknown[0]}, which is not a task")
@@ -55,6 +54,11 @@ def update(session: Session, given: Sequence[Task]) -> None:
     except graphlib.CycleError as error:
         raise KernforgeError(f"these tasks form a cycle: {' -> '.join(error.args[1])}") from None
     session.set_tasks(list(tasks.values()))
+
+
+def check_count(count: int) -> None:
+    if count > MAX_TASKS:
+        raise KernforgeError(f"a session has at most {MAX_TASKS} tasks")
 
 
 def unfinished(session: Session) -> list[Task]:

@@ -18,7 +18,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_UNMARKED = ("utf-8", "cp949", "cp1252", "utf-16-le", "utf-16-be")
+_UNMARKED = ("utf-8", "cp932", "cp949", "cp1252", "utf-16-le", "utf-16-be")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 

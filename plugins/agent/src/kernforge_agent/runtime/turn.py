@@ -6,6 +6,7 @@ import contextlib
 import copy
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from kernforge.confine import inside
 from kernforge.contracts import Event
 from kernforge.redaction import redact
 from kernforge.workspace import Workspace
-from kernforge_agent.runtime import hooks
+from kernforge_agent.runtime import hooks, permission_rules
 from kernforge_agent.runtime.envelope import Envelope
 from kernforge_agent.runtime.permissions import Permissions
 from kernforge_agent.runtime.reads import Reads
@@ -63,7 +64,7 @@ class Turn:
     def root(self) -> Path:
         return self.app.workspace.root
 
-    @property
+    @cached_property
     def settings(self) -> AgentSettings:
         return self.app.settings.get(AgentSettings)
 
@@ -149,11 +150,18 @@ class Turn:
             who = "the user declined" if self.ui.interactive else "nobody is there to approve"
             raise Refused(f"{who}: {question} Do not try it another way.")
 
-    def hook(self, event: Event) -> Mapping[str, Any]:
-        """Put an event to the policies, and give the arguments that they rewrote.
+    def obey(self, ruling: hooks.Ruling, detail: str) -> None:
+        """Raises `Refused` on a deny, or on an ask that gets no yes."""
+        if denials := ruling.said("deny"):
+            raise Refused(f"a policy denies it: {'; '.join(denials)}")
+        for question in ruling.said("ask"):
+            self.approve("policy", question, detail)
 
-        Raises `Refused` on a deny, or on an ask that gets no yes.
-        """
+    def permit_reading(self, name: str) -> None:
+        self.obey(permission_rules.for_reading(self.settings.permission_rules, name), name)
+
+    def hook(self, event: Event) -> Mapping[str, Any]:
+        """Put an event to the policies, `obey` them, and give the arguments that they rewrote."""
         provider, _, model = self.model.name.partition("/")
         about = {"provider": provider, "model": model, "interactive": self.ui.interactive}
         arguments = {**event.arguments, **about, "session_id": self.session.id}
@@ -165,10 +173,7 @@ class Turn:
             self.show(Activity("warning", warning))
             self.notes.append(f"Policy: {warning}")
         if not too_late:
-            if denials := ruling.said("deny"):
-                raise Refused(f"a policy denies it: {'; '.join(denials)}")
             command = {**arguments, **ruling.rewritten}.get("command", "")
-            for question in ruling.said("ask"):
-                self.approve("policy", question, str(command) or "\n".join(event.changed_files))
+            self.obey(ruling, str(command) or "\n".join(event.changed_files))
         self.notes += ruling.context
         return ruling.rewritten

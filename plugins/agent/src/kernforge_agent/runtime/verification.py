@@ -82,12 +82,12 @@ def _repair_brief(turn: Turn, run: Mapping[str, Any]) -> str:
     lines = []
     for step in run["steps"]:
         if step["status"] == "failed":
-            rerun = f"\nRun it alone with: {step['command']}" * bool(step["command"])
+            rerun = step["command"] and f"\nRun it alone with: {step['command']}"
             lines.append(
                 f"{step['label']}: {step['detail']}\n{step['output'][-1500:]}".strip() + rerun
             )
     failed = [c for c in turn.session.checks if (c.kind, c.status) == ("verify", "failed")]
     times = sum(each.detail == failed[-1].detail for each in failed)
-    again = f" in the same way {times} times, so try another approach" * (times > 1)
+    again = f" in the same way {times} times, so try another approach" if times > 1 else ""
     report = clip("\n".join([*lines, *run["notes"]]), 5000)
     return f"Verification failed{again}. Repair the change, or say plainly what fails.\n{report}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from attrs import frozen
@@ -131,9 +130,3 @@ def standing_errors(session: Session) -> list[SessionEvent]:
 def describe(error: SessionEvent) -> str:
     command = error.data.get("command")
     return f"{command}: {error.text}" if command else error.text
-
-
-def unfinished(jobs: Sequence[Job]) -> list[Job]:
-    """Those that are running or went wrong, unless the same command was started again."""
-    newest = {job.command: job for job in jobs}
-    return [job for job in newest.values() if job.status in ("running", "failed", "stale")]

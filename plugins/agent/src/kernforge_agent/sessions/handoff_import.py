@@ -6,11 +6,10 @@ The file may come from anyone. Its words are recorded as claims, and nothing in 
 from __future__ import annotations
 
 import json
-import os
 import re
-import time
 import unicodedata
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +20,11 @@ from kernforge.app import App
 from kernforge.chat import Message
 from kernforge.errors import KernforgeError
 from kernforge.files import read_text
+from kernforge.ids import dated_id
 from kernforge.serial import from_data
 from kernforge_agent.runtime.records import Task
 from kernforge_agent.runtime.session import Session
+from kernforge_agent.runtime.tasks import check_count
 from kernforge_agent.sessions import reports
 
 MAX_BYTES = 1 << 20
@@ -69,11 +70,12 @@ def merge(app: App, session: Session, path: Path) -> Imported:
     else:
         result, pending = _of_manifest(content)
         added = [task for task in pending if task.id.lower() not in known]
+        check_count(len(known) + len(added))
         drift = [each.detail for each in manifests.drift(app.workspace.root, content)]
     matches = {claim: known.get(_task_id(claim, known)) for claim in result.completed_tasks}
     done = tuple(dict.fromkeys(id for id in matches.values() if id))
     unmatched = tuple(claim for claim, id in matches.items() if not id)
-    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    stem = dated_id("import", datetime.now(UTC))
     files = reports.report_files("handoff/imports", stem)
     source = app.workspace.relative(path)
     imported = Imported(source, result, done, unmatched, tuple(added), tuple(drift), files)

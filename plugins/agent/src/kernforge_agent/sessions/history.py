@@ -12,6 +12,7 @@ from kernforge.app import App
 from kernforge.dashboard import Table, table_text, when
 from kernforge.errors import KernforgeError
 from kernforge.files import write_atomic
+from kernforge.output import shorten
 from kernforge.serial import to_data
 from kernforge_agent.runtime.records import SessionEvent
 from kernforge_agent.runtime.session import Session, Summary, list_sessions
@@ -38,13 +39,12 @@ def find(app: App, words: Sequence[str] = (), *, everywhere: bool = False, limit
 
 
 def found_text(found: Found) -> str:
-    several = len({each.workspace for each in found.sessions}) > 1
-    headings = ("Session", "Updated", "Turns", "About", *["Workspace"] * several)
-    rows = [
-        (each.id, when(each.updated_at), each.turns, (each.name or each.preview)[:60])
-        + (each.workspace,) * several
-        for each in found.sessions
-    ]
+    columns = 5 if len({each.workspace for each in found.sessions}) > 1 else 4
+    headings = ("Session", "Updated", "Turns", "About", "Workspace")[:columns]
+    rows = []
+    for each in found.sessions:
+        about = shorten(each.name or each.preview, 60)
+        rows.append((each.id, when(each.updated_at), each.turns, about, each.workspace)[:columns])
     return f"{table_text(Table('', headings, rows, empty='No sessions.'))}\nNext: {found.next}"
 
 

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 
 from kernforge.app import App
 from kernforge.errors import KernforgeError
-from kernforge_agent.runtime.jobs import Jobs
+from kernforge_agent.runtime.jobs import Jobs, unfinished
 from kernforge_agent.runtime.session import Session
 from kernforge_agent.sessions import audit, facts, replay, reports
 
@@ -87,7 +87,7 @@ def _actions(app: App, found: facts.Situation) -> Iterator[Action]:
             yield Action("shell", "Run the failed command again", command, safe, True, folder)
         else:
             yield Action("manual", "Check the provider", "kernforge provider status", False)
-    for job in facts.unfinished(found.jobs):
+    for job in unfinished(found.jobs):
         command = f"kernforge session jobs check {job.id}"
         yield Action("job", f"Check the {job.status} job", command, True, subject=job.id)
     failed = found.verification is not None and found.verification.status == "failed"
@@ -99,7 +99,7 @@ def _actions(app: App, found: facts.Situation) -> Iterator[Action]:
 
 
 def _diagnose(found: facts.Situation) -> Diagnosis:
-    broken = [job for job in facts.unfinished(found.jobs) if job.status != "running"]
+    broken = [job for job in unfinished(found.jobs) if job.status != "running"]
     dated = [
         (each.at, Diagnosis("command" if each.data.get("command") else "provider", text))
         for each, text in zip(found.errors, map(facts.describe, found.errors), strict=True)
@@ -156,7 +156,7 @@ def _perform(app: App, session: Session, action: Action) -> tuple[bool, str]:
 
 def _sections(runbook: Runbook) -> reports.Sections:
     diagnosis, known = runbook.diagnosis, reports.situation_sections(runbook.situation)
-    signed = f" ({diagnosis.kind}, signature {diagnosis.signature})" * bool(diagnosis.signature)
+    signed = diagnosis.signature and f" ({diagnosis.kind}, signature {diagnosis.signature})"
     return {
         "Objective": [runbook.note] if runbook.note else [],
         "Diagnosis": [diagnosis.summary + signed],

@@ -13,7 +13,9 @@ from kernforge.confine import inside
 from kernforge.contracts import Event, strictest
 from kernforge.errors import KernforgeError
 from kernforge.programs import find_program
+from kernforge_agent.runtime import permission_rules
 from kernforge_agent.settings import AgentSettings
+from kernforge_agent.tools.shell import environment
 
 _PLAIN = re.compile(r"[\w./\\:=, -]+")
 
@@ -31,6 +33,8 @@ def run(app: App, command: str, folder: str) -> tuple[bool, str]:
     """Whether it passed, and its last line. Raises KernforgeError if it may not run."""
     program, *arguments = command.split()
     decisions = app.judge(Event("PreToolUse", "run_shell", arguments={"command": command}))
+    settings = app.settings.get(AgentSettings)
+    decisions += permission_rules.for_command(settings.permission_rules, command).decisions
     if strictest(decisions) in ("ask", "deny"):
         raise KernforgeError("; ".join(f"{each.rule}: {each.reason}" for each in decisions))
     where = inside(folder, [app.workspace.root])
@@ -43,8 +47,10 @@ def run(app: App, command: str, folder: str) -> tuple[bool, str]:
         raise KernforgeError("it runs the workspace's code, which needs `kernforge trust`")
     if (path := find_program(program)) is None:
         return False, f"{program} is not on PATH"
-    limit = app.settings.get(AgentSettings).shell_timeout_seconds
-    finished = process.run([path, *arguments], where, limit, lambda line: None)
+    limit = settings.shell_timeout_seconds
+    finished = process.run(
+        [path, *arguments], where, limit, lambda line: None, environment=environment()
+    )
     return finished.status == 0, finished.output.strip().rpartition("\n")[2]
 
 

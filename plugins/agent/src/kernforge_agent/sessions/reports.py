@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import click
 from kernforge.app import App
 from kernforge.confine import inside
 from kernforge.files import write_atomic
+from kernforge.markdown import prose
 from kernforge.output import one_line, plain
 from kernforge.redaction import redact, redact_data
 from kernforge.serial import to_data
@@ -44,9 +44,9 @@ def save(
 def save_markdown(app: App, session: Session, name: str, title: str, sections: Sections) -> None:
     blocks = [f"# {title}"]
     for heading, lines in sections.items():
-        items = "\n".join(f"- {_escaped(line)}" for line in lines)
+        items = "\n".join(f"- {prose(redact(line))}" for line in lines)
         blocks += [f"## {heading}", items] if lines else []
-    write_atomic(state_file(app, f"{name}.md"), redact("\n\n".join(blocks)) + "\n")
+    write_atomic(state_file(app, f"{name}.md"), "\n\n".join(blocks) + "\n")
     session.log("artifact", title, artifacts=[f".kernforge/{name}.md", f".kernforge/{name}.json"])
 
 
@@ -54,7 +54,8 @@ def as_text(title: str, sections: Sections, files: Sequence[str], next: str) -> 
     blocks = [click.style(title, bold=True)]
     for heading, lines in sections.items():
         shown = [f"  {one_line(line)}" for line in lines[:_SHOWN]]
-        shown += [f"  and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
+        if len(lines) > _SHOWN:
+            shown.append(f"  and {len(lines) - _SHOWN:,} more")
         blocks += ["\n".join([click.style(heading, bold=True), *shown])] if lines else []
     return "\n\n".join([*blocks, plain(f"Wrote {' and '.join(files)}\nNext: {next}")])
 
@@ -65,7 +66,7 @@ def situation_sections(found: Situation) -> dict[str, Sequence[str]]:
     return {
         "Session": _present(
             f"{found.session} in {found.workspace}",
-            f"a worktree of {found.base_workspace}" * worktree,
+            f"a worktree of {found.base_workspace}" if worktree else "",
             found.branch and f"branch {found.branch}",
             found.model and f"model {found.model}",
         ),
@@ -100,8 +101,3 @@ def _sentence(lead: str, items: Iterable[str]) -> str:
 
 def _present(*texts: str) -> list[str]:
     return [text for text in texts if text]
-
-
-def _escaped(text: str) -> str:
-    """Users' text must not become a tag, a link or a picture that loads."""
-    return re.sub(r"\\(?=[^\w\s])|<|\](?=\()", lambda found: "\\" + found[0], one_line(text))

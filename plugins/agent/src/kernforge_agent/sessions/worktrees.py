@@ -13,6 +13,7 @@ from attrs import frozen
 from kernforge import git
 from kernforge.app import App
 from kernforge.errors import KernforgeError
+from kernforge.ids import unknown
 from kernforge.workspace import STATE_FOLDER
 
 
@@ -68,9 +69,7 @@ def find(app: App, wanted: str) -> Worktree:
             if not each.path.is_dir():
                 raise KernforgeError(f"{each.path} is gone: `git worktree prune` forgets it")
             return each
-    raise KernforgeError(
-        f"{wanted} is no worktree of this repository: see `kernforge worktree list`"
-    )
+    raise unknown("worktree", wanted, "worktree list")
 
 
 def app_in(app: App, worktree: Worktree) -> App:
@@ -90,7 +89,7 @@ def remove(app: App, worktree: Worktree, *, force: bool = False) -> None:
         )
     settings = app_in(app, worktree).settings
     # Without --force, git would refuse because of the state folder alone.
-    forced = ["--force"] * (force or (worktree.path / STATE_FOLDER).exists())
+    forced = ["--force"] if force or (worktree.path / STATE_FOLDER).exists() else []
     git.git(app.workspace.root, "worktree", "remove", *forced, str(top))
     if settings.trusted:
         settings.set_trusted(False)

@@ -13,7 +13,7 @@ from kernforge import KernforgeError
 from kernforge.contracts import Event, argument
 from kernforge.redaction import REDACTED
 from kernforge.workspace import STATE_FOLDER
-from kernforge_agent.runtime import edits
+from kernforge_agent.runtime import edits, permission_rules
 from kernforge_agent.runtime.edits import Edit
 from kernforge_agent.runtime.reads import digest, read_bytes
 from kernforge_agent.runtime.records import is_document
@@ -61,7 +61,7 @@ def replace_in_file(turn: Turn, request: ReplaceRequest) -> str:
     def replaced(text: str) -> str:
         count = text.count(search) if search else 0
         if not count:
-            hidden = f" ({REDACTED} hides a secret: search around it)" * (REDACTED in search)
+            hidden = f" ({REDACTED} hides a secret: search around it)" if REDACTED in search else ""
             hint = patches.nearest(text.split("\n"), search.strip("\n").split("\n"))
             raise KernforgeError(f"{request.path} does not hold that text{hidden}: {hint}")
         if count > 1 and not request.all:
@@ -99,7 +99,9 @@ def _plan(turn: Turn, name: str, change: Callable[[str], str], may_be_new: bool 
     name = turn.app.workspace.relative(path)
     _check_place(turn, name)
     before = read_bytes(path)
-    if before is None and not may_be_new:
+    if before is not None:
+        turn.permit_reading(name)  # a diff, or the advice on a misquote, shows its text
+    elif not may_be_new:
         raise KernforgeError(f"there is no file {name}")
     if _changed_unseen(turn, path, before):
         raise Refused(f"{name} changed outside your edits: read it again, and keep those changes")
@@ -138,6 +140,7 @@ def _commit(turn: Turn, tool: str, planned: Sequence[Edit]) -> str:
     names = tuple(edit.name for edit in changing)
     listed, diff = ", ".join(names), "".join(edit.diff() for edit in changing)
     event = Event("PreEdit", tool, False, {"path": names[0], "diff": diff}, names)
+    turn.obey(permission_rules.for_editing(turn.settings.permission_rules, names), listed)
     turn.hook(event)
     turn.approve("edit", f"Apply this edit to {listed}?", diff)
     if any(turn.path(edit.name) != edit.path for edit in changing):

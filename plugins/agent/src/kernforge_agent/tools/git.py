@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from kernforge import KernforgeError, git, process
+from kernforge import KernforgeError, git, github, process
 from kernforge.contracts import Event, argument
 from kernforge.programs import find_program
 from kernforge.redaction import redact
@@ -60,7 +60,9 @@ def git_status(turn: Turn, request: StatusRequest) -> str:
 @built_in(DiffRequest)
 def git_diff(turn: Turn, request: DiffRequest) -> str:
     """Show changes as a diff."""
-    options = ["--no-ext-diff", "--no-textconv", "--relative", *["--cached"] * request.staged]
+    options = ["--no-ext-diff", "--no-textconv", "--relative"]
+    if request.staged:
+        options.append("--cached")
     # `A:file` would name a file anywhere in a repository that is larger than the workspace.
     if request.revision.startswith("-") or ":" in request.revision:
         raise KernforgeError(f"{request.revision!r} is not a commit or a range")
@@ -77,7 +79,7 @@ def git_add(turn: Turn, request: AddRequest) -> str:
     if not request.paths:
         raise KernforgeError("name the files to stage")
     turn.approve("git", "Allow git?", f"git add {' '.join(request.paths)}")
-    _run(turn, "git", "--literal-pathspecs", "add", "--", *request.paths)
+    _write(turn, "--literal-pathspecs", "add", "--", *request.paths)
     return f"Staged: {', '.join(_staged(turn, {})) or 'nothing'}"
 
 
@@ -87,7 +89,7 @@ def git_commit(turn: Turn, request: CommitRequest) -> str:
     if not (files := _staged(turn, {})):
         raise KernforgeError("nothing is staged: call git_add first")
     turn.approve("git", "Allow git?", f"git commit: {request.message}\n" + "\n".join(files))
-    output = _run(turn, "git", "commit", f"--message={redact(request.message)}")
+    output = _write(turn, "commit", f"--message={redact(request.message)}")
     turn.check("commit", request.message, "passed", files=files)
     return output
 
@@ -102,7 +104,7 @@ def git_push(turn: Turn, request: PushRequest) -> str:
     turn.hook(Event("PreGitPush", "git_push", False, {"branch": branch}, tuple(files)))
     turn.approve("git", "Allow git?", f"git push {request.remote} {branch}")
     reference = f"refs/heads/{branch}"
-    output = _run(turn, "git", "push", "-u", "--", request.remote, f"{reference}:{reference}")
+    output = _write(turn, "push", "-u", "--", request.remote, f"{reference}:{reference}")
     turn.check("push", branch, "passed", files=files)
     return output
 
@@ -114,8 +116,11 @@ def git_create_pr(turn: Turn, request: PullRequest) -> str:
     turn.hook(Event("PreCreatePR", "git_create_pr", False, {"branch": branch}, files))
     turn.approve("git", "Allow git?", f"gh pr create: {request.title}\n{request.body}")
     options = [f"--title={redact(request.title)}", f"--body={redact(request.body)}"]
-    options += [f"--base={request.base}"] * bool(request.base) + ["--draft"] * request.draft
-    output = _run(turn, "gh", "pr", "create", f"--head={branch}", *options)
+    if request.base:
+        options.append(f"--base={request.base}")
+    if request.draft:
+        options.append("--draft")
+    output = github.gh(turn.root, "pr", "create", f"--head={branch}", *options).strip()
     turn.check("pr", request.title, "passed", output)
     return output
 
@@ -126,9 +131,10 @@ def _branch(turn: Turn) -> str:
     raise KernforgeError("no branch is checked out")
 
 
-def _run(turn: Turn, name: str, *arguments: str) -> str:
-    if (program := find_program(name)) is None:
-        raise KernforgeError(f"{name} is not installed, or not on PATH")
+def _write(turn: Turn, *arguments: str) -> str:
+    """Unlike the core's `git`, it can be cancelled: a hook or a remote may take long."""
+    if (program := find_program("git")) is None:
+        raise KernforgeError("git is not installed, or not on PATH")
     done = process.run(
         [program, *arguments],
         turn.root,
@@ -139,7 +145,7 @@ def _run(turn: Turn, name: str, *arguments: str) -> str:
     )
     turn.stop_if_cancelled()
     if done.status != 0:
-        raise KernforgeError(f"{name} failed: {done.output or 'its time ran out'}")
+        raise KernforgeError(f"git failed: {done.output or 'its time ran out'}")
     return done.output
 
 

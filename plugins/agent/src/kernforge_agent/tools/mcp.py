@@ -56,15 +56,8 @@ class Servers:
         self._tools: list[RemoteTool] = []
 
     def status(self) -> list[ServerStatus]:
-        tools = self.tools()
-        return [
-            ServerStatus(each.name, "disabled")
-            if each.disabled
-            else ServerStatus(each.name, "failed", self._failures[each.name])
-            if each.name in self._failures
-            else ServerStatus(each.name, "connected", "", sum(t.server == each.name for t in tools))
-            for each in self.configured
-        ]
+        self._connect()
+        return [self._status(server) for server in self.configured]
 
     def tools(self) -> list[RemoteTool]:
         self._connect()
@@ -108,6 +101,14 @@ class Servers:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _status(self, server: McpServer) -> ServerStatus:
+        if server.disabled:
+            return ServerStatus(server.name, "disabled")
+        if server.name in self._failures:
+            return ServerStatus(server.name, "failed", self._failures[server.name])
+        count = sum(tool.server == server.name for tool in self._tools)
+        return ServerStatus(server.name, "connected", tools=count)
 
     def _connect(self) -> None:
         wanted = [each for each in self.configured if not each.disabled]

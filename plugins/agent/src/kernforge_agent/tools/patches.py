@@ -48,8 +48,10 @@ def parse(patch: str) -> list[FilePatch]:
     while at < len(lines):
         line, following = lines[at], "".join(lines[at + 1 : at + 2])
         if named := _FILE.match(line):
-            name = named[2].strip()
-            files.append(FilePatch(name * (named[1] != "Add"), name * (named[1] != "Delete")))
+            action, name = named[1], named[2].strip()
+            files.append(
+                FilePatch("" if action == "Add" else name, "" if action == "Delete" else name)
+            )
         elif line.startswith("--- ") and following.startswith("+++ "):
             files.append(_unified_header(line, following))
             at += 1
@@ -77,7 +79,7 @@ def apply(text: str, hunks: Sequence[Hunk], name: str) -> str:
         lines[at : at + len(old)] = new
         start, shift = at + len(new), shift + len(new) - len(old)
         newline = newline if hunk.final_newline is None else hunk.final_newline
-    return "\n".join(lines) + "\n" * (newline and bool(lines))
+    return "\n".join(lines) + ("\n" if newline and lines else "")
 
 
 def nearest(lines: Sequence[str], wanted: Sequence[str]) -> str:
@@ -102,7 +104,7 @@ def _unified_header(old: str, new: str) -> FilePatch:
     source, target = (line[4:].partition("\t")[0].strip().strip('"') for line in (old, new))
     if source.startswith(("a/", _NO_FILE)) and target.startswith(("b/", _NO_FILE)):
         source, target = source.removeprefix("a/"), target.removeprefix("b/")
-    return FilePatch(source * (source != _NO_FILE), target * (target != _NO_FILE))
+    return FilePatch("" if source == _NO_FILE else source, "" if target == _NO_FILE else target)
 
 
 def _add_line(file: FilePatch, line: str) -> None:

@@ -13,6 +13,7 @@ from attrs import frozen
 from kernforge import KernforgeError, git, globs
 from kernforge.contracts import argument
 from kernforge.files import read_text
+from kernforge_agent.runtime import permission_rules
 from kernforge_agent.runtime.turn import Turn
 from kernforge_agent.tools.base import built_in
 
@@ -52,7 +53,9 @@ def read_file(turn: Turn, request: ReadRequest) -> str:
 
 
 def excerpt(turn: Turn, name: str, first: int = 1, last: int = 0) -> str:
-    copy = turn.reads.open(turn.path(name))
+    path = turn.path(name)
+    turn.permit_reading(turn.app.workspace.relative(path))
+    copy = turn.reads.open(path)
     if copy is None:
         near = difflib.get_close_matches(name, git.workspace_files(turn.root)[:20_000], 3)
         hint = f"; did you mean {', '.join(near)}?" if near else ""
@@ -81,8 +84,9 @@ def excerpt(turn: Turn, name: str, first: int = 1, last: int = 0) -> str:
 def list_files(turn: Turn, request: ListRequest) -> str:
     """List the files under a folder, except those that git ignores."""
     names = _files(turn, request.path, request.glob)
-    more = [f"... and {len(names) - MAX_LISTED} more"] * (len(names) > MAX_LISTED)
-    return "\n".join([*names[:MAX_LISTED], *more]) or "No files."
+    if len(names) > MAX_LISTED:
+        names[MAX_LISTED:] = [f"... and {len(names) - MAX_LISTED} more"]
+    return "\n".join(names) or "No files."
 
 
 @built_in(GrepRequest)
@@ -100,7 +104,8 @@ def grep(turn: Turn, request: GrepRequest) -> str:
     names = _files(turn, request.path, request.glob)
     found = (row for name in names for row in _matches(turn, name, pattern))
     rows = list(itertools.islice(found, MAX_MATCHES + 1))
-    rows[MAX_MATCHES:] = ["... and more: narrow the search"] * (len(rows) > MAX_MATCHES)
+    if len(rows) > MAX_MATCHES:
+        rows[MAX_MATCHES] = "... and more: narrow the search"
     return "\n".join(rows) or "No matches."
 
 
@@ -108,6 +113,9 @@ def _matches(turn: Turn, name: str, pattern: Any) -> Iterator[str]:
     turn.stop_if_cancelled()
     with contextlib.suppress(KernforgeError):  # binary, huge, or a link that leads outside
         path = turn.path(name)
+        rules, real_name = turn.settings.permission_rules, turn.app.workspace.relative(path)
+        if permission_rules.for_reading(rules, real_name).said("ask", "deny"):
+            return
         text = read_text(path, _SEARCHED_BYTES)
         for number, line in enumerate(text.split("\n") if pattern.search(text) else (), 1):
             if pattern.search(line):

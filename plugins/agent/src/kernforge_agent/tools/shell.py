@@ -16,6 +16,7 @@ from kernforge.app import App
 from kernforge.contracts import argument
 from kernforge.output import counted
 from kernforge.programs import find_program
+from kernforge_agent.runtime import permission_rules
 from kernforge_agent.runtime.jobs import Job, Jobs
 from kernforge_agent.runtime.records import CheckStatus
 from kernforge_agent.runtime.turn import Refused, Turn
@@ -26,11 +27,11 @@ from kernforge_agent.tools.base import built_in, noting_changes
 
 MAX_COMMAND_CHARS = 30_000
 JOB_SECONDS = 6 * 3600
+ERROR_LINE = re.compile(r"(?i)\b(error|fatal|fail(ed|ure)?|not found|denied|cannot|exception)\b")
 _MAX_WAIT_SECONDS = 600
 _NOT_FOUND = (126, 127, 9009)
 _PROGRAMS = {"bash": ("bash", "sh"), "powershell": ("pwsh", "powershell"), "cmd": ("cmd",)}
 _ALIASES = {"sh": "bash", "pwsh": "powershell"}
-_ERROR_LINE = re.compile(r"(?i)\b(?:error|fatal|failed|exception|not found)\b")
 _GIT_TOOLS = {"add": "git_add", "commit": "git_commit", "push": "git_push", "pr": "git_create_pr"}
 
 
@@ -116,6 +117,7 @@ def _permit(turn: Turn, command: str) -> None:
         raise Refused("this writes a file from the shell: only the edit tools may")
     if commands.proves(command) and not turn.envelope.verify:
         raise Refused("the user asked for no builds or tests")
+    turn.obey(permission_rules.for_command(turn.settings.permission_rules, command), command)
     if commands.only_checks(command):
         try:
             turn.approve("verify", "Run this verification?", command)
@@ -136,20 +138,21 @@ def _run(turn: Turn, request: ShellRequest, line: Sequence[str] | str) -> str:
         count += 1
         turn.show(Activity("output", text))
 
+    folder = turn.path(request.cwd)
     with noting_changes(turn, "run_shell"):
-        folder = turn.path(request.cwd)
         done = process.run(line, folder, limit, show, cancel=turn.cancel, environment=environment())
     turn.stop_if_cancelled()
     ending = f"ended after {limit} s" if done.status is None else f"exit status {done.status}"
-    kept = f", the last {process.KEPT_LINES} shown" * (count > process.KEPT_LINES)
+    kept = f", the last {process.KEPT_LINES} shown" if count > process.KEPT_LINES else ""
     report = f"{ending}, {counted(count, 'line')} of output{kept}\n{done.output}".rstrip()
     cause = "" if done.status == 0 else f"{ending}: {_telling_line(done.output)}".rstrip(": ")
     failure: CheckStatus = "skipped" if done.status in _NOT_FOUND else "failed"
     for kind in commands.proves(request.command) or ["command"]:
         turn.check(kind, request.command, failure if cause else "passed", cause)
     if cause:
+        where, output = turn.app.workspace.relative(folder), done.output[-2000:]
         turn.session.log(
-            "command_error", cause, command=request.command, output=done.output[-2000:]
+            "command_error", cause, command=request.command, output=output, folder=where
         )
         raise KernforgeError(report)
     if commands.hides_a_check(request.command):
@@ -159,7 +162,7 @@ def _run(turn: Turn, request: ShellRequest, line: Sequence[str] | str) -> str:
 
 def _telling_line(output: str) -> str:
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    return next(filter(_ERROR_LINE.search, lines), "".join(lines[-1:]))[:300]
+    return next(filter(ERROR_LINE.search, lines), "".join(lines[-1:]))[:300]
 
 
 @built_in(JobRequest)
