@@ -3,7 +3,7 @@ from functools import partial
 import duckdb
 import pytest
 
-from kernforge import KernforgeError
+from kernforge.errors import KernforgeError, NewerFormatError
 from kernforge.storage import Query, Record
 from kernforge.testing.storage import StorageContract
 from kernforge_duckdb.store import DuckStore
@@ -21,7 +21,7 @@ def test_a_newer_format_is_refused_untouched(tmp_path):
     with duckdb.connect(store.path) as connection:
         connection.execute("UPDATE format SET version = 99")
     before = store.path.read_bytes()
-    with pytest.raises(KernforgeError, match="format 99"):
+    with pytest.raises(NewerFormatError):
         store.put([Record("notes", "b", {})])
     assert store.path.read_bytes() == before
 

@@ -48,7 +48,7 @@ def test_a_newer_format_is_refused(url):
     PostgresStore(url, "a").collections()
     with psycopg.connect(url) as connection:
         connection.execute("UPDATE kernforge_format SET version = 2")
-    with pytest.raises(KernforgeError, match="has format 2"):
+    with pytest.raises(KernforgeError, match="newer Kernforge"):
         PostgresStore(url, "a").put([Record("notes", "1", {})])
 
 

@@ -129,7 +129,12 @@ class App:
     def _open_storage(self, folder: Path, name: str = "") -> Storage:
         hook = self.plugins.hook_of(name, "kernforge_storage") if name else None
         storage: Storage | None = (hook or self.hook.kernforge_storage)(app=self, folder=folder)
+        if storage is None and name:
+            raise KernforgeError(
+                f"the storage plugin {name!r} is not loaded: `kernforge plugins list` shows what is"
+            )
         if storage is None:
-            wanted = f"the storage plugin {name!r} is not" if name else "no storage plugin is"
-            raise KernforgeError(f"{wanted} loaded: `kernforge plugins list` shows what is")
+            raise KernforgeError(
+                "no storage plugin is loaded: in a clone of Kernforge, pip install ./plugins/duckdb"
+            )
         return storage

@@ -38,7 +38,8 @@ class Query:
     """Records of one collection that meet every condition given.
 
     `any_labels` holds groups, and needs one label of each. `words` needs at least one of them in
-    the text, in any letter case; `relevance` puts records with more of them first.
+    the text, in any letter case; `relevance` puts records with more of them first. `id_start`
+    is what the id begins with.
     """
 
     collection: str
@@ -52,6 +53,7 @@ class Query:
     order: Literal["newest", "oldest", "score", "relevance"] = "newest"
     limit: int | None = None
     offset: int = 0
+    id_start: str = ""
 
 
 class Storage(Protocol):

@@ -9,7 +9,8 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from kernforge import KernforgeError
+from kernforge.errors import KernforgeError, NewerFormatError
+from kernforge.output import one_line
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -50,7 +51,7 @@ def transaction(url: str) -> Iterator[Connection]:
             yield connection
             outcome = "The last write is either stored whole or not at all."
     except psycopg.Error as error:
-        cause = " ".join(str(error).split()).rstrip(".?")
+        cause = one_line(str(error)).rstrip(".?")
         raise KernforgeError(f"cannot use the PostgreSQL store: {cause}. {outcome}") from None
 
 
@@ -69,7 +70,4 @@ def _prepare(connection: Connection) -> None:
         connection.commit()
     [(version,)] = connection.execute("SELECT max(version) FROM kernforge_format")
     if version != FORMAT_VERSION:
-        raise KernforgeError(
-            f"the PostgreSQL store has format {version} and this Kernforge reads format "
-            f"{FORMAT_VERSION}: upgrade Kernforge. The store was not changed."
-        )
+        raise NewerFormatError("the PostgreSQL store")

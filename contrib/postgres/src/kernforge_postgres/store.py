@@ -110,6 +110,8 @@ class PostgresStore:
         ]
         if query.ids is not None:
             conditions.append(("id = ANY(%s::text[])", _all_storable(query.ids)))
+        if query.id_start:
+            conditions.append(("starts_with(id, %s)", _storable(query.id_start)))
         if query.words:
             conditions.append((f"{_WORDS_FOUND} > 0", _words(query)))
         if query.min_score is not None:

@@ -48,7 +48,8 @@ def new(ctx: click.Context, name: str, output_format: str) -> None:
     name = name.lower().removeprefix("kernforge-").replace("_", "-")
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name) or len(name) > _LONGEST_NAME:
         raise KernforgeError(
-            f"a plugin's name is up to {_LONGEST_NAME} letters, digits and dashes, such as my-rules"
+            f"a plugin's name starts with a letter, and is up to {_LONGEST_NAME} letters, digits"
+            " and dashes, such as my-rules"
         )
     root = ctx.find_root()
     assert isinstance(root.command, click.Group)
@@ -59,7 +60,7 @@ def new(ctx: click.Context, name: str, output_format: str) -> None:
         raise KernforgeError(f"{folder} already exists")
     _write_starter(folder, name)
     install = f"pip install --no-deps -e ./{folder.name}"
-    text = f"Wrote {plain(str(folder))}\nnext: {install}, then kernforge {name}"
+    text = f"Wrote {plain(str(folder))}\nNext: {install}, then kernforge {name}"
     emit({"folder": str(folder), "next": install}, output_format, lambda _: text)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import count
 
 import click
 from attrs import frozen
@@ -11,9 +10,8 @@ from attrs import frozen
 from kernforge.app import App
 from kernforge.errors import KernforgeError
 from kernforge.output import counted, emit, format_option, plain, table
+from kernforge.paging import pages
 from kernforge.storage import Query, Record, Storage
-
-_PAGE = 10_000
 
 
 @frozen
@@ -84,10 +82,7 @@ def migrate(app: App, target: str, prefer: str | None, output_format: str) -> No
 def _compared(current: Storage, other: Storage) -> Iterator[tuple[list[Record], list[Record]]]:
     """Page by page: the records that `other` lacks, and those that it has with other content."""
     for name in current.collections():
-        for offset in count(0, _PAGE):
-            page = current.find(Query(name, order="oldest", limit=_PAGE, offset=offset))
-            if not page:
-                break
+        for page in pages(current, Query(name)):
             ids = tuple(record.id for record in page)
             known = {record.id: record.data for record in other.find(Query(name, ids=ids))}
             yield (

@@ -65,6 +65,7 @@ class StorageContract:
         record = Record(_AWKWARD, _AWKWARD, data, (_AWKWARD, ""), _AWKWARD, 2.5)
         open_storage().put([record])
         assert open_storage().get(_AWKWARD, _AWKWARD) == evolve(record, revision=1)
+        assert open_storage().count(Query(_AWKWARD, id_start=_AWKWARD[:-1])) == 1
 
     def test_put_overwrites_and_keeps_the_creation_time(self, notes: Storage) -> None:
         notes.put([_note("a", 8, "first"), _note("a", 9, "second")])
@@ -89,12 +90,15 @@ class StorageContract:
             (Query("notes", limit=1, offset=1), "b"),
             (Query("notes", ids=("a", "c", "z")), "ca"),
             (Query("notes", ids=()), ""),
+            (Query("notes", id_start="b"), "b"),
+            (Query("notes", id_start="%"), ""),
             (Query("notes", labels=("red", "big")), "a"),
             (Query("notes", any_labels=(("red", "blue"), ("big",))), "ca"),
             (Query("notes", without_labels=("big",)), "b"),
             (Query("notes", words=("leak", "POOL"), order="relevance"), "ab"),
             (Query("notes", words=("누수",)), "b"),
             (Query("notes", words=("%",)), "c"),
+            (Query("notes", words=("\udcff", "pool"), order="relevance"), "a"),
             (Query("notes", min_score=5), "ca"),
             (Query("notes", since="2026-01-02"), "cb"),
         ],

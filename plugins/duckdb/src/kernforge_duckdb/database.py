@@ -16,7 +16,7 @@ from pathlib import Path
 
 import duckdb
 
-from kernforge import KernforgeError
+from kernforge.errors import KernforgeError, NewerFormatError
 from kernforge_duckdb.lock import turn
 
 FORMAT_VERSION = 1
@@ -107,7 +107,4 @@ def _may_be_locked(path: Path, write: bool, error: Exception) -> bool:
 def _check_version(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
     [(version,)] = connection.execute("SELECT max(version) FROM format").fetchall()
     if version != FORMAT_VERSION:
-        raise KernforgeError(
-            f"{path} has format {version} and this Kernforge reads format {FORMAT_VERSION}:"
-            " upgrade Kernforge. The store was not changed."
-        )
+        raise NewerFormatError(path)

@@ -92,9 +92,13 @@ class DuckStore:
             return connection.execute(sql, parameters).fetchall()
 
 
+def _valid(text: str) -> str:
+    """A name that is not valid Unicode brings lone surrogates, which DuckDB refuses."""
+    return text.encode("utf-8", "replace").decode()
+
+
 def _json(value: object) -> str:
-    # A file name that is not valid Unicode brings lone surrogates, which DuckDB refuses.
-    return json.dumps(value, ensure_ascii=False).encode("utf-8", "replace").decode()
+    return _valid(json.dumps(value, ensure_ascii=False))
 
 
 def _row(record: Record) -> dict[str, object]:
@@ -123,10 +127,12 @@ def _where(query: Query) -> tuple[str, list[object]]:
     conditions: list[tuple[str, Sequence[object]]] = [("collection = ?", [query.collection])]
     if query.ids is not None:
         conditions.append((f"id IN (SELECT unnest({_STRINGS}))", [_json(query.ids)]))
+    if query.id_start:
+        conditions.append(("starts_with(id, ?)", [query.id_start]))
     conditions += [(has_label, [label]) for label in query.labels]
     conditions += [(f"NOT {has_label}", [label]) for label in query.without_labels]
     conditions += [
-        (" OR ".join([has_label] * len(any)) or "false", any) for any in query.any_labels
+        (" OR ".join([has_label] * len(group)) or "false", group) for group in query.any_labels
     ]
     if query.words:
         conditions.append((" OR ".join(_word_tests(query)), query.words))
@@ -135,7 +141,11 @@ def _where(query: Query) -> tuple[str, list[object]]:
     if query.since is not None:
         conditions.append(("created_at >= ?", [query.since]))
     sql = " AND ".join(f"({condition})" for condition, _ in conditions)
-    return f"WHERE {sql}", [value for _, values in conditions for value in values]
+    return f"WHERE {sql}", [value for _, values in conditions for value in map(_bindable, values)]
+
+
+def _bindable(value: object) -> object:
+    return _valid(value) if isinstance(value, str) else value
 
 
 def _find(connection: DuckDBPyConnection, query: Query) -> list[Record]:
@@ -143,7 +153,7 @@ def _find(connection: DuckDBPyConnection, query: Query) -> list[Record]:
     order = _ORDERS.get(query.order, _NEWEST)
     if query.order == "relevance" and query.words:
         order = " + ".join(f"{test}::INT" for test in _word_tests(query)) + f" DESC, {order}"
-        parameters += query.words
+        parameters += map(_valid, query.words)
     limit = "" if query.limit is None else f"LIMIT {max(0, query.limit):d}"
     page = f"{limit} OFFSET {max(0, query.offset):d}"
     sql = f"SELECT {_COLUMNS} FROM records {where} ORDER BY {order} {page}"
