@@ -67,7 +67,7 @@ def test_learning_again_strengthens_even_in_a_race(project, found):
 
 @pytest.mark.parametrize(
     ("words", "named"),
-    [(["gotcah", "x"], "one of failure"), (["gotcha"], "missing"), (list("abcd"), "in quotes")],
+    [(["gotcah", "x"], "use failure"), (["gotcha"], "missing"), (list("abcd"), "in quotes")],
 )
 def test_a_bad_lesson_is_refused(project, words, named):
     refused = project.run("memory", "learn", *words)
@@ -161,3 +161,26 @@ def test_the_dashboard(project, store, page):
 def test_two_checks_of_one_file_are_two_memories(store, found):
     store(unsigned(), unsigned(signal="symbols"))
     assert sorted(found("memory", field="signals")) == [["signing"], ["symbols"]]
+
+
+def test_the_starter_policy_is_the_default_one(project, aged):
+    project.plugins = ["evidence", "policy"]
+    assert project.run("init", "memory-policy", "--json").json["next"].endswith("prune --dry-run")
+    path = project.root / POLICY
+    path.write_bytes(path.read_bytes().replace(b'"protect_recent": 12', b'"Protect_Recent": 0'))
+    assert memory(project, "prune")["deleted"] == 2
+
+
+def test_an_id_may_be_cut_short(project, store):
+    store(Memory("one", id="mem-abc1"), Memory("two", id="mem-abd2"), Memory("three", id="mem-ab"))
+    for typed, summary in (("MEM-ABC", "one"), ("abd", "two"), ("mem-ab", "three")):
+        assert memory(project, "show", typed)["summary"] == summary
+    assert "more than one memory" in project.run("memory", "forget", "a").err
+    for typed in ("zz", ""):
+        assert "there is no memory" in project.run("memory", "forget", typed).err
+
+
+@pytest.mark.parametrize("group", ["evidence", "memory"])
+def test_labels_are_bounded(project, group):
+    refused = project.run(group, "add", "x", "--tag", "a" * 100_000, "--tag", "b")
+    assert "labels are longer than 100,000" in refused.err

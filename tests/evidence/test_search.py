@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kernforge import KernforgeError
+from kernforge import KernforgeError, paging
 from kernforge.records import EVIDENCE, Evidence
 from kernforge.storage import Query
-from kernforge_evidence import search
 from kernforge_evidence.query import parse
 
 HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J'; DROP TABLE records; --"
@@ -123,10 +122,10 @@ def test_a_rare_word_is_not_crowded_out_and_nothing_is_capped(project, store, fo
 
 
 def test_pages_cross_records_of_one_time(project, store, monkeypatch):
-    monkeypatch.setattr(search, "PAGE", 2)
+    monkeypatch.setattr(paging, "PAGE", 2)
     days = (1, 2, 2, 2, 2, 2, 3, 3)
     store(*(Evidence("", id=str(n), created_at=day(each)) for n, each in enumerate(days)))
-    pages = search.pages(project.app().storage, Query(EVIDENCE))
+    pages = paging.pages(project.app().storage, Query(EVIDENCE))
     assert "".join(record.id for page in pages for record in page) == "01234567"
 
 

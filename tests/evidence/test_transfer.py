@@ -1,11 +1,13 @@
 import contextlib
 import json
+import os
 import sqlite3
 import unicodedata
 
 import pytest
 
 from kernforge.records import Evidence
+from kernforge_evidence import agentdb, transfer
 
 OLD_EVIDENCE = {
     "id": "ev-20260301-101500-123456789",
@@ -108,9 +110,7 @@ def test_records_that_share_an_id_are_all_kept(project, found):
 def test_one_project_is_chosen_from_many(project, found):
     rows = [OLD_EVIDENCE | {"id": name, "workspace": name} for name in ("C:\\a", "C:\\b", "C:\\c")]
     assert "one of: C:\\a (1), C:\\b (1)" in imported(project, rows).err
-    assert imported(project, rows, "--workspace", "c:/B/").json["left_out"] == {
-        "other workspaces": 2
-    }
+    assert imported(project, rows, "--project", "c:/B/").json["left_out"] == {"other workspaces": 2}
     imported(project, [*rows, OLD_EVIDENCE | {"id": "here", "workspace": str(project.root)}])
     assert sorted(found("evidence", field="id")) == ["C:\\b", "here"]
     assert imported(project, rows, "--all").json["evidence"] == 2
@@ -163,7 +163,7 @@ def export(project, store):
     store(Evidence("line\nbreak 🙂", outcome="failed", attributes=odd))
     imported(project, [OLD_EVIDENCE, OLD_MEMORY])
     project.run("memory", "learn", "gotcha", "a lesson")
-    assert project.run("evidence", "export", "all.jsonl", "--json").json["records"] == 6
+    assert project.run("evidence", "export", "-o", "all.jsonl", "--json").json["records"] == 6
     (project.root / ".kernforge/store.duckdb").unlink()
     return (project.root / "all.jsonl").read_text()
 
@@ -172,7 +172,7 @@ def export(project, store):
 def test_export_is_lossless(project, export, encoding, end):
     project.write("saved.jsonl", export.replace("\n", end).encode(encoding))
     assert project.run("evidence", "import", "saved.jsonl").status == 0
-    assert project.run("evidence", "export", "-").out == export
+    assert project.run("evidence", "export", "-o", "-").out == export
 
 
 def test_a_cut_or_edited_export_imports_nothing(project, export, found):
@@ -185,3 +185,21 @@ def test_a_cut_or_edited_export_imports_nothing(project, export, found):
     ]:
         assert named in project.run("evidence", "import", project.write("bad.jsonl", text)).err
     assert found("evidence") == []
+
+
+@pytest.mark.parametrize(
+    ("start", "size", "cause"),
+    [
+        (agentdb.SQLITE_MARK, transfer.MAX_WHOLE_FILE, "larger than 256 MiB"),
+        (b'{"format": "kernforge.records/1"}\n', transfer.MAX_LINE, "longer than 32 MiB"),
+    ],
+    ids=["database", "line"],
+)
+def test_an_import_is_bounded(project, start, size, cause):
+    os.truncate(project.write("large", start), len(start) + size + 1)
+    assert cause in project.run("evidence", "import", "large").err
+
+
+def test_a_newer_export_is_refused_as_such(project):
+    project.write("new.jsonl", '{"format": "kernforge.records/10"}\n{"records": 0}\n')
+    assert "newer Kernforge" in project.run("evidence", "import", "new.jsonl").err

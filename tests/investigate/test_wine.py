@@ -106,6 +106,6 @@ sys.exit(sum(writer.wait() for writer in writers))
 """
     done = wine.python(f"Z:{project.write('writers.py', script)}", f"Z:{project.root}")
     assert done.status == 0, done.err
-    assert wine.kernforge(project, "evidence", "export", "all.jsonl").status == 0
+    assert wine.kernforge(project, "evidence", "export", "-o", "all.jsonl").status == 0
     lines = map(json.loads, (project.root / "all.jsonl").read_text().splitlines()[1:-1])
     assert sorted(line["text"] for line in lines) == ["서명 0", "서명 1", "서명 2"]

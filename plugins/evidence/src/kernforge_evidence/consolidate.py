@@ -9,11 +9,11 @@ from collections.abc import Iterable
 
 from attrs import evolve
 
+from kernforge.paging import pages
 from kernforge.records import EVIDENCE, Evidence
 from kernforge.storage import Query, Record, Storage, now
 from kernforge_evidence.query import MEMORY
 from kernforge_evidence.remembered import Importance, Memory, id_for
-from kernforge_evidence.search import pages
 
 _STATE = "memory_state"
 _CITED = 20

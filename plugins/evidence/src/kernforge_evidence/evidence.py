@@ -10,11 +10,12 @@ from attrs import frozen
 from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.contracts import argument
+from kernforge.paging import pages
 from kernforge.records import EVIDENCE, SEVERITIES, Evidence
 from kernforge.storage import Query
 from kernforge.times import ago
 from kernforge_evidence.query import parse
-from kernforge_evidence.search import SearchRequest, matches, pages
+from kernforge_evidence.search import SearchRequest, matches
 
 MAX_CHARACTERS = 100_000
 OVERRIDE = "hook_override"
@@ -78,9 +79,14 @@ def checked_text(text: str, *, required: bool = True) -> str:
     return composed(text)
 
 
-def _checked_outcome(text: str) -> str:
+def checked_labels(*labels: str) -> tuple[str, ...]:
+    if sum(map(len, labels)) > MAX_CHARACTERS:
+        raise KernforgeError(f"the labels are longer than {MAX_CHARACTERS:,} characters in all")
+    return tuple(map(composed, labels))
+
+
+def _checked_outcome(outcome: str) -> str:
     """Any word will do, but `fail` for `failed` would leave a failure that no policy sees."""
-    outcome = composed(text).lower()
     for meant, pattern in _ACTED_ON.items():
         if outcome != meant and re.fullmatch(pattern, outcome):
             raise KernforgeError(f"no policy acts on the outcome {outcome!r}: write {meant}")
@@ -90,21 +96,23 @@ def _checked_outcome(text: str) -> str:
 def add(app: App, request: AddRequest) -> Added:
     severity = request.severity.lower()
     if severity and severity not in SEVERITIES:
-        raise KernforgeError(f"the severity is one of {', '.join(SEVERITIES)}, not {severity!r}")
+        raise KernforgeError(f"there is no severity {severity!r:.80}: use {', '.join(SEVERITIES)}")
     risk = _USUAL_RISK.get(severity, 0) if request.risk is None else request.risk
     if not 0 <= risk <= 100:
         raise KernforgeError(f"the risk is a number from 0 to 100, not {risk}")
+    words = checked_labels(request.kind, request.category, request.outcome, request.signal)
+    kind, category, outcome, signal = (word.lower() for word in words)
     evidence = Evidence(
         checked_text(request.text),
-        kind=composed(request.kind).lower() or "note",
-        category=composed(request.category).lower(),
+        kind=kind or "note",
+        category=category,
         subject=checked_text(request.subject, required=False),
-        outcome=_checked_outcome(request.outcome),
+        outcome=_checked_outcome(outcome),
         severity=severity,
-        signal=composed(request.signal).lower(),
+        signal=signal,
         risk=risk,
-        tags=tuple(map(composed, request.tags)),
-        artifacts=tuple(map(composed, request.artifacts)),
+        tags=checked_labels(*request.tags),
+        artifacts=checked_labels(*request.artifacts),
     )
     app.storage.put([evidence.record()])
     return Added(evidence.id, f"kernforge evidence show {evidence.id}")

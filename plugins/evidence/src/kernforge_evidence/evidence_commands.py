@@ -67,7 +67,7 @@ def search(app: App, query: str, limit: int, output_format: str) -> None:
 @format_option()
 @click.pass_obj
 def show(app: App, id: str, output_format: str) -> None:
-    """Show one record in full. ID may be `latest`."""
+    """Show one record in full. ID may be cut short, or be `latest`."""
     from kernforge_evidence import report
     from kernforge_evidence.search import one
 

@@ -13,7 +13,7 @@ from kernforge.contracts import argument
 from kernforge.storage import Query, now
 from kernforge_evidence import retention
 from kernforge_evidence.consolidate import consolidate
-from kernforge_evidence.evidence import checked_text, composed
+from kernforge_evidence.evidence import checked_labels, checked_text
 from kernforge_evidence.query import IMPORTANCES, MAX_TERMS, MEMORY, Search, parse
 from kernforge_evidence.remembered import (
     ALIAS,
@@ -26,7 +26,7 @@ from kernforge_evidence.remembered import (
     change,
     id_for,
 )
-from kernforge_evidence.search import SearchRequest, matches, one
+from kernforge_evidence.search import SearchRequest, check_limit, matches, one
 from kernforge_evidence.words import Word, fold, words_of
 
 Adjustment = Literal["promote", "demote", "confirm", "tentative"]
@@ -89,14 +89,14 @@ class Recalled:
 def add(app: App, request: NoteRequest) -> Saved:
     memory = Memory(
         checked_text(request.text),
-        kind=composed(request.kind).lower() or "note",
+        kind=checked_text(request.kind, required=False).lower() or "note",
         detail=checked_text(request.detail, required=False),
         importance=request.importance,
         trust=request.trust,
-        categories=tuple(map(composed, request.categories)),
-        signals=tuple(map(composed, request.signals)),
-        tags=tuple(map(composed, request.tags)),
-        artifacts=tuple(map(composed, request.artifacts)),
+        categories=checked_labels(*request.categories),
+        signals=checked_labels(*request.signals),
+        tags=checked_labels(*request.tags),
+        artifacts=checked_labels(*request.artifacts),
     )
     pruned = retention.prune_if_asked(app)
     app.storage.put([memory.record()])
@@ -107,13 +107,15 @@ def learn(app: App, request: LearnRequest) -> Saved:
     """Learning the same lesson again strengthens it, and adds no second record."""
     kind = request.kind.lower()
     if kind not in LESSON_KINDS:
-        raise KernforgeError(f"a lesson's kind is one of {', '.join(LESSON_KINDS)}, not {kind!r}")
+        raise KernforgeError(
+            f"there is no kind of lesson {kind!r:.80}: use {', '.join(LESSON_KINDS)}"
+        )
     text, proof = checked_text(request.text), checked_text(request.evidence, required=False)
     new = Memory(text, kind, seen=0, id=id_for(kind, text))
 
     def reinforce(stored: Memory | None) -> Memory:
         old = stored or new
-        domains = filter(None, (*old.categories, composed(request.domain)))
+        domains = filter(None, (*old.categories, *checked_labels(request.domain)))
         return evolve(
             old,
             detail=old.detail if proof in old.detail else f"{old.detail}\n{proof}".strip(),
@@ -147,7 +149,8 @@ def recall(app: App, request: RecallRequest) -> Recalled:
         words = _with_aliases(app, request.query)
         records, total = matches(app.storage, Search(filters, words), request.limit)
         return _recalled([Memory.of(record) for record in records], total)
-    records, total = matches(app.storage, Search(filters), min(request.limit, 0))
+    check_limit(request.limit)
+    records, total = matches(app.storage, Search(filters), 0)
     strongest = sorted(map(Memory.of, records), key=_strength, reverse=True)
     return _recalled(strongest[: request.limit or None], total)
 

@@ -26,8 +26,16 @@ def group(context: click.Context, output_format: str) -> None:
 
 @group.command()
 @click.argument("text", nargs=-1, required=True)
-@click.option("--importance", type=click.Choice(["low", "medium", "high"]), default="medium")
-@click.option("--trust", type=click.Choice(["tentative", "confirmed"]), default="tentative")
+@click.option(
+    "--importance",
+    type=click.Choice(["low", "medium", "high"], case_sensitive=False),
+    default="medium",
+)
+@click.option(
+    "--trust",
+    type=click.Choice(["tentative", "confirmed"], case_sensitive=False),
+    default="tentative",
+)
 @click.option("--category", "categories", multiple=True, help="May be repeated, as may the rest.")
 @click.option("--signal", "signals", multiple=True)
 @click.option("--tag", "tags", multiple=True)
@@ -44,7 +52,7 @@ def add(app: App, /, text: tuple[str, ...], output_format: str, **fields: Any) -
 
 @group.command()
 @click.argument("words", nargs=-1, required=True, metavar="[KIND] TEXT [EVIDENCE]")
-@click.option("--domain", "--category", default="", help="The area that the lesson is about.")
+@click.option("--domain", default="", help="The area that the lesson is about.")
 @format_option()
 @click.pass_obj
 def learn(app: App, words: tuple[str, ...], domain: str, output_format: str) -> None:
@@ -98,7 +106,7 @@ def search(app: App, query: str, limit: int, output_format: str) -> None:
 @format_option()
 @click.pass_obj
 def show(app: App, id: str, output_format: str) -> None:
-    """Show one memory in full. ID may be `latest`."""
+    """Show one memory in full. ID may be cut short, or be `latest`."""
     from kernforge_evidence import memory, report
 
     emit(memory.show(app, id), output_format, report.record)
@@ -158,4 +166,7 @@ def show_dashboard(app: App, query: str, html: bool, output_format: str) -> None
 group.add_command(options.recent_command(search))
 group.add_command(options.import_command)
 group.add_command(options.export_command("Write all memory as JSON Lines.", "memory"))
-group.add_command(evidence_commands.group)
+
+# The original Kernforge reaches evidence as `/memory evidence`.
+_reading = [evidence_commands.group.commands[name] for name in ("search", "show")]
+group.add_command(click.Group("evidence", _reading, help="The same as under `kernforge evidence`."))

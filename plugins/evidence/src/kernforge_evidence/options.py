@@ -32,18 +32,16 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what wou
 
 @click.command("import")
 @click.argument("file")
-@click.option("--workspace", default="", metavar="PATH", help="Which project's records to take.")
+@click.option("--project", default="", metavar="PATH", help="Whose records to take.")
 @click.option("--all", "everything", is_flag=True, help="Take the records of every project.")
 @format_option()
 @click.pass_obj
-def import_command(
-    app: App, file: str, workspace: str, everything: bool, output_format: str
-) -> None:
+def import_command(app: App, file: str, project: str, everything: bool, output_format: str) -> None:
     """Import an export, an evidence.json, a persistent-memory.json or an agentdb."""
     from kernforge_evidence import report, transfer
 
     path = app.workspace.resolve(Path(file).expanduser())
-    request = transfer.ImportRequest(path, workspace, everything)
+    request = transfer.ImportRequest(path, project, everything)
     emit(transfer.import_file(app, request), output_format, report.imported)
 
 
@@ -61,7 +59,7 @@ def recent_command(search: click.Command) -> click.Command:
 
 def export_command(help: str, *collections: str) -> click.Command:
     @click.command("export", help=help)
-    @click.argument("file", required=False)
+    @click.option("-o", "--output", "file", metavar="FILE", help="Or - for standard output.")
     @format_option()
     @click.pass_obj
     def export(app: App, file: str | None, output_format: str) -> None:
@@ -71,8 +69,10 @@ def export_command(help: str, *collections: str) -> click.Command:
             for line in transfer.export_lines(app, collections):
                 click.echo(line)
             return
-        usual = app.workspace.writable_state() / "exports" / f"{collections[0]}.jsonl"
-        path = app.workspace.resolve(file) if file else usual
+        if file:
+            path = app.workspace.resolve(file)
+        else:
+            path = app.workspace.output_folder("exports") / f"{collections[0]}.jsonl"
         emit(transfer.export(app, collections, path), output_format, report.exported)
 
     return export

@@ -73,7 +73,7 @@ def records(
             listed = ", ".join(f"{name} ({count})" for name, count in counts.most_common(20))
             raise KernforgeError(
                 f"{source} has nothing for {workspace}."
-                f" Give --all, or --workspace and one of: {listed}"
+                f" Give --all, or --project and one of: {listed}"
             )
         workspace = None  # one project, since moved
     return [

@@ -14,6 +14,13 @@ def kernforge_commands() -> list[click.Command]:
     return [evidence_commands.group, memory_commands.group]
 
 
+@hookimpl(optionalhook=True)
+def kernforge_policy_starters() -> dict[str, str]:
+    from kernforge_evidence import retention
+
+    return {retention.NAME: retention.starter()}
+
+
 @hookimpl
 def kernforge_tools() -> list[Tool]:
     from kernforge_evidence import evidence, memory

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from datetime import UTC, datetime
 
 import attrs
 
-from kernforge import KernforgeError
 from kernforge.app import App
-from kernforge.serial import from_data, read_json
+from kernforge.paging import pages
+from kernforge.rulefile import RuleFile
 from kernforge.storage import Query
 from kernforge_evidence.evidence import Pruned
 from kernforge_evidence.query import MEMORY
 from kernforge_evidence.remembered import Memory
-from kernforge_evidence.search import pages
+
+NAME = "memory-policy"
 
 
 @attrs.frozen
 class Policy:
     """A number that is 0 sets no limit."""
+
+    closed = True  # a misspelt key would delete by the default that it was meant to replace
 
     auto_prune: bool = False
     max_records: int = 0
@@ -37,6 +41,10 @@ class Policy:
             return self.keep_days_confirmed
         by_importance: int = getattr(self, f"keep_days_{memory.importance}")
         return self.keep_days_tentative or by_importance or self.keep_days_default
+
+
+def starter() -> str:
+    return json.dumps(attrs.asdict(Policy()), indent=2) + "\n"
 
 
 def prune(app: App, *, dry_run: bool = False) -> Pruned:
@@ -69,14 +77,11 @@ def _last_seen(memory: Memory) -> datetime:
 
 
 def _policy(app: App) -> Policy:
-    path = app.workspace.state / "memory-policy.json"
-    data = read_json(path) if path.exists() else {}
-    if not isinstance(data, dict):
-        raise KernforgeError(f"{path}: the top level must be an object")
-    # A misspelt key would delete by the default that it was meant to replace.
-    if unknown := sorted(data.keys() - attrs.fields_dict(Policy).keys()):
-        raise KernforgeError(f"{path}: there is no setting {unknown[0]!r}")
-    policy = from_data(data, Policy, str(path))
-    if negative := [key for key, value in data.items() if value < 0]:
-        raise KernforgeError(f"{path}: {negative[0]} cannot be negative")
-    return policy
+    path = app.workspace.state / f"{NAME}.json"
+    if not path.exists():
+        return Policy()
+    file = RuleFile(path, Policy)
+    for key, value in attrs.asdict(file.value).items():
+        if value < 0:
+            raise file.error(f"{key} cannot be negative", key)
+    return file.value

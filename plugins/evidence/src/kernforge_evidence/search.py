@@ -1,20 +1,19 @@
-"""Reading records: ranked search, one record by its id, and a whole collection in pages."""
+"""Reading records: ranked search, and one record by its id."""
 
 from __future__ import annotations
-
-from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
 from kernforge import KernforgeError
 from kernforge.contracts import argument
-from kernforge.ids import is_latest, unknown
+from kernforge.ids import chosen, is_latest
+from kernforge.records import EVIDENCE
 from kernforge.storage import Query, Record, Storage
-from kernforge_evidence.query import Search
+from kernforge_evidence.query import MEMORY, Search
 from kernforge_evidence.words import halves, rank
 
-PAGE = 50_000
 _POOL = 200
+_NAMES = {EVIDENCE: ("evidence", "ev"), MEMORY: ("memory", "mem")}
 
 
 @frozen
@@ -23,10 +22,14 @@ class SearchRequest:
     limit: int = argument(20, "0 returns every match.")
 
 
-def matches(storage: Storage, search: Search, limit: int) -> tuple[list[Record], int]:
-    """The best `limit` records, and how many match in all."""
+def check_limit(limit: int) -> None:
     if not 0 <= limit < 1 << 31:
         raise KernforgeError(f"the limit is a number of records, or 0 for all, not {limit}")
+
+
+def matches(storage: Storage, search: Search, limit: int) -> tuple[list[Record], int]:
+    """The best `limit` records, and how many match in all."""
+    check_limit(limit)
     found, total = _best(storage, search, limit)
     if not found and (parts := halves(search.words)):
         return _best(storage, Search(search.filters, parts), limit)
@@ -52,21 +55,16 @@ def _crowded_out(storage: Storage, query: Query, found: list[Record]) -> list[Re
     return storage.find(evolve(query, words=missing)) if missing else []
 
 
-def one(storage: Storage, collection: str, id: str) -> Record:
-    latest = is_latest(id)
-    found = storage.find(Query(collection, ids=None if latest else (id,), limit=1))
-    if not found:
-        raise unknown(collection, id, collection)
-    return found[0]
-
-
-def pages(storage: Storage, query: Query) -> Iterator[list[Record]]:
-    """Every match, oldest first, without holding the store or all the records at once."""
-    query = evolve(query, order="oldest", limit=PAGE)
-    while page := storage.find(query):
-        yield page
-        if len(page) < PAGE:
-            return
-        last = page[-1].created_at
-        seen = sum(record.created_at == last for record in page)
-        query = evolve(query, since=last, offset=seen + query.offset * (query.since == last))
+def one(storage: Storage, collection: str, typed: str) -> Record:
+    """The record whose id is or starts with `typed`; the newest for `latest`."""
+    noun, prefix = _NAMES[collection]
+    found = storage.find(Query(collection, ids=None if is_latest(typed) else (typed,), limit=1))
+    if found:
+        return found[0]
+    start = typed.strip().lower()
+    fitting = {
+        record.id: record
+        for spelling in (start, f"{prefix}-{start}")
+        for record in storage.find(Query(collection, id_start=spelling, order="oldest", limit=6))
+    }
+    return fitting[chosen(fitting, typed, noun, collection)]

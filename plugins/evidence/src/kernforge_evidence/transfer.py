@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,7 +14,9 @@ from attrs import evolve, frozen
 
 from kernforge import KernforgeError
 from kernforge.app import App
+from kernforge.errors import NewerFormatError
 from kernforge.files import read_text
+from kernforge.paging import PAGE, pages
 from kernforge.records import EVIDENCE, Evidence
 from kernforge.serial import from_data, to_data
 from kernforge.storage import Query, Record, Storage
@@ -22,12 +25,13 @@ from kernforge_evidence.consolidate import consolidate
 from kernforge_evidence.evidence import composed
 from kernforge_evidence.query import MEMORY
 from kernforge_evidence.remembered import Memory
-from kernforge_evidence.search import PAGE, pages
 
 MAX_WHOLE_FILE = 256 << 20
+MAX_LINE = 32 << 20
 MAX_DEPTH = 64
 
 _FORMAT = "kernforge.records/1"
+_HEADING = re.compile(r"kernforge\.records/\d+")
 _READERS: dict[str, Callable[[Record], Evidence | Memory]] = {
     EVIDENCE: Evidence.of,
     MEMORY: Memory.of,
@@ -36,10 +40,10 @@ _READERS: dict[str, Callable[[Record], Evidence | Memory]] = {
 
 @frozen
 class ImportRequest:
-    """The original keeps every project in one file: `workspace` or `everything` chooses."""
+    """The original keeps every project in one file: `project` or `everything` chooses."""
 
     path: Path
-    workspace: str = ""
+    project: str = ""
     everything: bool = False
 
 
@@ -102,9 +106,15 @@ def import_file(app: App, request: ImportRequest) -> Imported:
 def _read(app: App, request: ImportRequest) -> tuple[Iterable[Record], dict[str, int]]:
     path = request.path
     if _begins(path, agentdb.SQLITE_MARK):
+        if path.stat().st_size > MAX_WHOLE_FILE:
+            raise KernforgeError(
+                f"cannot read {path}: it is larger than {MAX_WHOLE_FILE >> 20} MiB"
+            )
         records, left_out = agentdb.records(agentdb.read_database(path), str(path))
         return _distinct(records), left_out
-    if _FORMAT in next(_lines(path), "")[:60]:
+    if heading := _HEADING.search(next(_lines(path), "")[:60]):
+        if heading[0] != _FORMAT:
+            raise NewerFormatError(path)
         for _ in _exported(path):  # checks every line
             pass
         return _exported(path), {}
@@ -116,8 +126,8 @@ def _read(app: App, request: ImportRequest) -> tuple[Iterable[Record], dict[str,
         raise KernforgeError(
             f"{path} is not an export, an evidence.json, a persistent-memory.json or an agentdb"
         )
-    workspace = None if request.everything else request.workspace or str(app.workspace.root)
-    records = original.records(data, str(path), workspace, named=bool(request.workspace))
+    workspace = None if request.everything else request.project or str(app.workspace.root)
+    records = original.records(data, str(path), workspace, named=bool(request.project))
     others = len(data) - len(records)
     return _distinct(records), {"other workspaces": others} if others else {}
 
@@ -130,10 +140,13 @@ def _begins(path: Path, mark: bytes) -> bool:
 
 
 def _lines(path: Path) -> Iterator[str]:
-    """An export as it was written is streamed, at any size; one saved again is decoded whole."""
-    if _begins(path, json.dumps({"format": _FORMAT}).encode() + b"\n"):
+    """An export is streamed, at any size, unless it was saved again in another encoding."""
+    if _begins(path, b'{"format": "kernforge.records/'):
         with path.open(encoding="utf-8", errors="replace") as file:
-            yield from file
+            while line := file.readline(MAX_LINE + 1):
+                if len(line) > MAX_LINE:
+                    raise KernforgeError(f"{path} has a line longer than {MAX_LINE >> 20} MiB")
+                yield line
     else:
         yield from read_text(path, MAX_WHOLE_FILE).lstrip().split("\n")
 
