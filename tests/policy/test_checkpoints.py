@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from kernforge.contracts import Event
-from kernforge_policy import checkpoints
+from kernforge_policy import checkpoints, shelf
 
 links = pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege")
 
@@ -107,7 +107,7 @@ def test_a_rollback_that_cannot_finish_changes_nothing(project, tmp_path, monkey
         (tmp_path / "elsewhere").mkdir()
         (project.root / "z").symlink_to(tmp_path / "elsewhere")
     elif obstacle == "large":
-        monkeypatch.setattr(checkpoints, "MAX_FILE_BYTES", 10)
+        monkeypatch.setattr(shelf, "MAX_FILE_BYTES", 10)
         project.write("z/b.c", "x" * 11)
     else:
         next(project.app().home.glob("policy/*/checkpoints/objects/*/*")).write_bytes(b"x")
@@ -151,3 +151,52 @@ def test_automatic_checkpoints(project):
     project.app().judge(Event("PreEdit"))
     listed = project.run("checkpoint", "list", "--json").json["checkpoints"]
     assert [each["name"] for each in listed] == ["before an edit"]
+
+
+def test_a_checkpoint_is_named_by_the_start_of_its_id_and_listed_to_a_limit(project):
+    first = project.run("checkpoint", "create", "First", "--json").json["id"]
+    project.run("checkpoint", "create", "x" * (shelf.MAX_NAME + 1))
+    for typed in (first[:-1].upper(), first[3:], "first"):
+        assert project.run("checkpoint", "diff", typed, "--json").json["checkpoint"] == first
+    listed = project.run("checkpoint", "list", "--limit", "1", "--json").json
+    assert [len(each["name"]) for each in listed["checkpoints"]] == [shelf.MAX_NAME]
+    assert listed["total"] == 2
+
+
+def test_a_file_that_is_too_large_or_held_open_is_left_out(project, monkeypatch):
+    def read(path):
+        if path.name == "held.opendb":
+            raise PermissionError
+        return path.read_bytes()
+
+    monkeypatch.setattr(shelf, "content_of", read)
+    project.write("held.opendb", "x")
+    project.write("a.c", "x")
+    os.truncate(project.write("huge.dmp", ""), shelf.MAX_FILE_BYTES + 1)
+    taken = project.run("checkpoint", "--json").json
+    assert (taken["files"], taken["left_out"]) == (1, ["held.opendb", "huge.dmp"])
+    assert project.run("checkpoint", "rollback", "--remove-new", "--json").json["removed"] == []
+
+
+def test_a_large_file_is_compared_but_not_shown(project):
+    project.run("checkpoint")
+    project.write("a.c", "x" * (checkpoints.MAX_DIFF_BYTES + 1))
+    assert "added a.c\n(too large to show)" in project.run("checkpoint", "diff").out
+
+
+def test_a_name_that_changed_only_its_case_is_not_lost(project):
+    path = project.write("Driver.c", "mine")
+    project.run("checkpoint")
+    path.rename(path.with_name("driver.c"))
+    project.run("checkpoint", "rollback", "--remove-new")
+    assert path.read_bytes() == b"mine"
+
+
+def test_a_damaged_checkpoint_stops_neither_the_next_nor_its_own_drop(project):
+    project.write("a.c", "x")
+    project.run("checkpoint", "create", "damaged")
+    next(project.app().home.glob("policy/*/checkpoints/*.files")).write_bytes(b"x")
+    assert "is damaged" in project.run("checkpoint", "diff").err
+    assert project.run("checkpoint").status == 0
+    assert project.run("checkpoint", "drop", "damaged").status == 0
+    assert project.run("checkpoint", "diff", "--json").json["changes"] == []

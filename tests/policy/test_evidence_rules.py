@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kernforge import paging
 from kernforge.records import EVIDENCE, Evidence, Finding
 from kernforge.storage import Query
 from kernforge_duckdb.store import DuckStore
@@ -98,7 +99,7 @@ ADDITION = st.tuples(
 @given(st.lists(st.lists(ADDITION, min_size=1, max_size=4) | st.none(), min_size=2, max_size=5))
 def test_the_index_agrees_with_the_history(tmp_path_factory, monkeypatch, batches):
     """Records arrive in any order of time, some dated in the future; None prunes the oldest."""
-    monkeypatch.setattr(failures, "_PAGE", 3)
+    monkeypatch.setattr(paging, "PAGE", 3)
     folder = tmp_path_factory.mktemp("index")
     storage, kept = DuckStore(folder / "store"), []
     for batch in batches:
@@ -224,7 +225,7 @@ def test_an_override_is_on_the_record_and_expires(project, rules, matched, monke
     assert matched("PreGitPush") == ["r"]
 
 
-@pytest.mark.parametrize("which", ["all", "r", "its id"])
+@pytest.mark.parametrize("which", ["all", "r", "latest", "OVR-", "its id"])
 def test_clearing_an_override(project, rules, matched, which):
     rules(deny())
     [added] = project.run("override", "add", "r", "1", "why", "--json").json["overrides"]
@@ -248,7 +249,8 @@ def test_an_override_does_not_travel_with_the_workspace(project, rules, tmp_path
         (["add", "r", "0", "why"], "more than 0 and at most 720 hours"),
         (["add", "r", "nan", "why"], "more than 0 and at most 720 hours"),
         (["add", "r", "1", " "], "needs a reason"),
-        (["clear", "r"], "no active override is 'r'"),
+        (["add", "r", "1", "x" * 10_001], "at most 10,000 characters"),
+        (["clear", "r"], "there is no active override 'r'"),
     ],
 )
 def test_bad_overrides(project, rules, arguments, message):

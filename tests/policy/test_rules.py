@@ -44,7 +44,7 @@ def test_every_event(project, rules, matched):
     assert len(EVENTS) == 16
     assert all(matched(event.lower()) == [event] for event in EVENTS)
     assert project.run("hooks", "check", "SubagentStart", "--json").json["verdict"] == "warn"
-    assert "unknown event 'PrePush'" in project.run("hooks", "check", "PrePush").err
+    assert "there is no event 'PrePush'" in project.run("hooks", "check", "PrePush").err
 
 
 def test_order_and_where_it_ends(project, rules, matched):
@@ -124,13 +124,13 @@ def test_a_file_as_the_original_writes_it(project, encoding):
     ("text", "message"),
     [
         ('"events": ["Stop"],,', "not valid JSON"),
-        ('"events": ["PrePush"]', "unknown event 'PrePush'"),
+        ('"events": ["PrePush"]', "there is no event 'PrePush'"),
         ('"events": []', "the rule has no events"),
         ('"events": ["Stop"], "match": {"commands_regex": ["a("]}', "bad regular expression"),
         ('"events": ["Stop"], "match": {"changed_file": ["a"]}', 'unknown key "changed_file"'),
         ('"events": ["Stop"], "match": {"paths": "*.c"}', "paths: expected a list"),
         ('"events": ["Stop"], "acton": {"type": "deny"}', 'unknown key "acton"'),
-        ('"events": ["Stop"], "action": {"type": "block"}', "unknown action 'block'"),
+        ('"events": ["Stop"], "action": {"type": "block"}', "there is no action 'block'"),
         ('"events": ["Stop"], "action": {"type": "add_verification_step"}', "add_verification"),
         ('"events": ["Stop"], "action": {"updated_input": {"a": 1}}', "input can be rewritten"),
     ],

@@ -33,16 +33,19 @@ def create(app: App, name: tuple[str, ...] | None, output_format: str) -> None:
 
 
 @checkpoint.command("list")
+@click.option("--limit", type=click.IntRange(0), default=20, help="How many to show; 0 shows all.")
 @format_option()
 @click.pass_obj
-def list_checkpoints(app: App, output_format: str) -> None:
+def list_checkpoints(app: App, limit: int, output_format: str) -> None:
     """List the checkpoints, newest first."""
-    from kernforge_policy import checkpoints, reports
+    from kernforge_policy import reports
+    from kernforge_policy.shelf import Shelf
 
-    listed = checkpoints.listed(app)
+    every = Shelf(app).listed()
+    listed = every[: limit or None]
     step = "diff" if listed else "create"
-    result = {"checkpoints": listed, "next": f"kernforge checkpoint {step}"}
-    report(result, output_format, reports.checkpoints_text(listed))
+    result = {"checkpoints": listed, "total": len(every), "next": f"kernforge checkpoint {step}"}
+    report(result, output_format, reports.checkpoints_text(listed, len(every)))
 
 
 @checkpoint.command()
@@ -82,9 +85,9 @@ def rollback(
 @click.pass_obj
 def drop(app: App, which: str, output_format: str) -> None:
     """Delete a checkpoint, and the copies that only it holds."""
-    from kernforge_policy import checkpoints
+    from kernforge_policy.shelf import Shelf
 
-    dropped = checkpoints.drop(app, which).id
+    dropped = Shelf(app).drop(which).id
     result = {"dropped": dropped, "next": "kernforge checkpoint list"}
     report(result, output_format, f"Dropped {dropped}.")
 

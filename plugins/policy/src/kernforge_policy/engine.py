@@ -43,7 +43,7 @@ def decide(app: App, event: Event) -> list[Decision]:
 
 def check(app: App, request: CheckRequest) -> Judgement:
     if (name := event_named(request.event)) not in EVENTS:
-        raise KernforgeError(f"unknown event {request.event!r}: use {', '.join(EVENTS)}")
+        raise KernforgeError(f"there is no event {request.event!r:.80}: use {', '.join(EVENTS)}")
     event = Event(
         name,
         request.tool,

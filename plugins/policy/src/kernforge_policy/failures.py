@@ -17,14 +17,13 @@ from pathlib import Path
 
 from attrs import frozen
 
-from kernforge import KernforgeError, globs
+from kernforge import KernforgeError, globs, paging
 from kernforge.records import EVIDENCE
 from kernforge.storage import Query, Record, Storage, now
 from kernforge_policy.model import time_after
 from kernforge_policy.rules import Match
 
 _CANCELLING = ("passed", "resolved")
-_PAGE = 50_000
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS seen (cursor, id, older);
 CREATE TABLE IF NOT EXISTS reach (since);
@@ -87,7 +86,8 @@ class OpenFailures:
 
     def _catch_up(self, index: sqlite3.Connection) -> bool:
         for cursor, last_id, older in index.execute("SELECT * FROM seen").fetchall():
-            fresh = self._storage.find(Query(EVIDENCE, since=cursor, order="oldest", limit=_PAGE))
+            query = Query(EVIDENCE, since=cursor, order="oldest", limit=paging.PAGE)
+            fresh = self._storage.find(query)
             total = self._storage.count(Query(EVIDENCE))
             if total - len(fresh) == older and any(record.id == last_id for record in fresh):
                 _apply(index, fresh)
@@ -105,21 +105,8 @@ class OpenFailures:
         newest = self._storage.find(Query(EVIDENCE, limit=1))
         cursor = min([now(), *(record.created_at for record in newest)])
         outcomes = (tuple(f"outcome:{each}" for each in ("failed", *_CANCELLING)),)
-        offset = 0
-        while page := self._storage.find(
-            Query(
-                EVIDENCE,
-                any_labels=outcomes,
-                since=since,
-                order="oldest",
-                limit=_PAGE,
-                offset=offset,
-            )
-        ):
+        for page in paging.pages(self._storage, Query(EVIDENCE, any_labels=outcomes, since=since)):
             _apply(index, page)
-            last = page[-1].created_at
-            offset = offset * (last == since) + sum(each.created_at == last for each in page)
-            since = last
         _mark(index, self._storage.find(Query(EVIDENCE, since=cursor, order="oldest")), total)
 
 

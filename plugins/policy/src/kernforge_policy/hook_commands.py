@@ -1,11 +1,10 @@
-"""`hooks`, `hook-reload`, `init` and `override`."""
+"""`hooks`, `hook-reload` and `init`."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import click
@@ -13,11 +12,14 @@ import click
 from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.dashboard import html_option, show, table_text
-from kernforge.files import write_atomic
+from kernforge.files import read_standard_input, write_atomic
 from kernforge.output import echo, emit, format_option, plain
 
-if TYPE_CHECKING:
-    from kernforge_policy.overrides import Override
+_AFTER_INIT = {
+    "hooks": "hooks install",
+    "verify": "verify --plan",
+    "memory-policy": "memory prune --dry-run",
+}
 
 
 def report(result: dict[str, Any], output_format: str, *lines: str) -> None:
@@ -62,9 +64,6 @@ def hook_reload(app: App, output_format: str) -> None:
     report(result, output_format, *reports.summary(rule_set))
 
 
-hooks.add_command(hook_reload, "reload")
-
-
 @hooks.command("check")
 @click.argument("event")
 @click.argument("files", nargs=-1)
@@ -73,8 +72,8 @@ hooks.add_command(hook_reload, "reload")
 @click.option("--path", help="The file that the tool would touch.")
 @click.option("--text", default="", help="The prompt, or other text of the event.")
 @click.option("--branch", help="By default the current one.")
-@click.option("--provider")
-@click.option("--model")
+@click.option("--provider", help="The provider of the model.")
+@click.option("--model", help="The name of the model.")
 @click.option("--trigger", help="Such as manual or auto.")
 @click.option("--interactive/--no-interactive", default=None, help="By default, if on a terminal.")
 @format_option()
@@ -114,13 +113,13 @@ def check(
 
 @hooks.command("pre-push")
 @click.argument("remote")
-@click.argument("url", required=False)
+@click.argument("url", required=False, expose_value=False)
 @click.pass_obj
-def pre_push(app: App, remote: str, url: str | None) -> None:
+def pre_push(app: App, remote: str) -> None:
     """What git's pre-push hook runs, with the refs on standard input."""
     from kernforge_policy import engine, push, reports
 
-    for request in push.requests(app, remote, sys.stdin.read()):
+    for request in push.requests(app, remote, read_standard_input()):
         result = engine.check(app, request)
         if result.rules or result.warnings:
             echo("kernforge: " + "\n".join(reports.judgement(result)), err=True)
@@ -179,7 +178,7 @@ def dashboard(app: App, html: bool, output_format: str) -> None:
     """Rules, open failures and overrides in one view."""
     from kernforge_policy import reports
 
-    show(app, "policy", reports.dashboard(app), output_format, html=html)
+    show(app, "hooks", reports.dashboard(app), output_format, html=html)
 
 
 @click.command()
@@ -187,7 +186,8 @@ def dashboard(app: App, html: bool, output_format: str) -> None:
 @format_option()
 @click.pass_obj
 def init(app: App, name: str, output_format: str) -> None:
-    """Write a starter .kernforge/NAME.json, such as hooks or verify."""
+    """Write a starter .kernforge/NAME.json, such as hooks, verify or memory-policy."""
+    name = name.lower().removesuffix(".json")
     offers = app.hook.kernforge_policy_starters(app=app)
     starters = {key: text for offer in offers for key, text in offer.items()}
     if name not in starters:
@@ -196,59 +196,5 @@ def init(app: App, name: str, output_format: str) -> None:
     if path.exists():
         raise KernforgeError(f"{path} already exists")
     write_atomic(path, starters[name])
-    step = {"hooks": "hooks install", "verify": "verify --plan"}.get(name, "config")
-    result = {"path": path, "next": f"kernforge {step}"}
+    result = {"path": path, "next": f"kernforge {_AFTER_INIT.get(name, 'config')}"}
     report(result, output_format, f"Wrote {app.workspace.relative(path)}.")
-
-
-@click.group(invoke_without_command=True)
-@format_option()
-@click.pass_context
-def override(ctx: click.Context, output_format: str) -> None:
-    """Lift a rule for a few hours, on the record."""
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(override_status, output_format=output_format)
-
-
-def _report_overrides(listed: Sequence[Override], title: str, output_format: str) -> None:
-    from kernforge_policy.reports import overrides_table
-
-    result = {"overrides": listed, "next": "kernforge hooks check PreGitPush"}
-    report(result, output_format, table_text(overrides_table(listed, title, "None.")))
-
-
-@override.command("status")
-@format_option()
-@click.pass_obj
-def override_status(app: App, output_format: str) -> None:
-    """List the overrides that have not expired."""
-    from kernforge_policy import overrides
-
-    _report_overrides(overrides.active(app), "Active overrides", output_format)
-
-
-@override.command("add")
-@click.argument("rule")
-@click.argument("hours", type=float)
-@click.argument("reason", nargs=-1, required=True)
-@format_option()
-@click.pass_obj
-def override_add(
-    app: App, rule: str, hours: float, reason: tuple[str, ...], output_format: str
-) -> None:
-    """Lift RULE (or several, as a,b) in this workspace for HOURS."""
-    from kernforge_policy import overrides
-
-    added = overrides.add(app, rule.split(","), hours, " ".join(reason))
-    _report_overrides(added, "Added", output_format)
-
-
-@override.command("clear")
-@click.argument("which")
-@format_option()
-@click.pass_obj
-def override_clear(app: App, which: str, output_format: str) -> None:
-    """End an override early. WHICH is its id, its rule's id, or all."""
-    from kernforge_policy import overrides
-
-    _report_overrides(overrides.clear(app, which), "Cleared", output_format)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from attrs import field, frozen
 
 from kernforge.app import App
 from kernforge.contracts import Verdict, argument
-from kernforge.times import stamp
+from kernforge.times import ago
 
 _MAX_HOURS = 24 * 365 * 100
 
@@ -40,11 +39,11 @@ class CheckRequest:
     """With `enforce` the event is really happening: checkpoints are taken, overrides recorded."""
 
     event: str
-    tool: str = ""
+    tool: str = argument("", "The tool's name, for the events of a tool.")
     arguments: dict[str, Any] = field(factory=dict)
-    changed_files: tuple[str, ...] = ()
-    text: str = ""
-    read_only: bool = False
+    changed_files: tuple[str, ...] = argument((), "By default, what a push or a PR would ship.")
+    text: str = argument("", "The prompt, or other text of the event.")
+    read_only: bool = argument(False, "Whether that tool only reads.")
     enforce: bool = False
 
 
@@ -89,12 +88,12 @@ class Judgement:
 
 @frozen
 class NewCheckpoint:
-    name: str = ""
+    name: str = argument("", "What to call it, such as: before the refactoring.")
 
 
 @frozen
 class CheckpointDiffRequest:
-    checkpoint: str = "latest"
+    checkpoint: str = argument("latest", "An id, a name or latest.")
     paths: tuple[str, ...] = argument((), "Only these files and folders.", path=True)
 
 
@@ -102,7 +101,7 @@ class CheckpointDiffRequest:
 class RollbackRequest:
     """Files made since the checkpoint stay, unless `remove_new` is set."""
 
-    checkpoint: str = "latest"
+    checkpoint: str = argument("latest", "An id, a name or latest.")
     paths: tuple[str, ...] = argument((), "Only these files and folders.", path=True)
     remove_new: bool = False
 
@@ -114,7 +113,7 @@ def event_named(text: str) -> str:
 
 def time_after(hours: float) -> str:
     """In the spelling of `kernforge.storage.now`."""
-    return stamp(datetime.now(UTC) + timedelta(hours=max(-_MAX_HOURS, min(hours, _MAX_HOURS))))
+    return ago(hours=-max(-_MAX_HOURS, min(hours, _MAX_HOURS)))
 
 
 def private_folder(app: App) -> Path:

@@ -11,9 +11,8 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from kernforge import KernforgeError
+from kernforge import KernforgeError, ids
 from kernforge.app import App
-from kernforge.ids import new_id
 from kernforge.records import Evidence
 from kernforge.serial import from_data, to_data
 from kernforge.storage import Query, Record, now
@@ -21,6 +20,7 @@ from kernforge_policy import rules
 from kernforge_policy.model import time_after
 
 MAX_HOURS = 720
+MAX_REASON = 10_000
 _COLLECTION = "hook_overrides"
 
 
@@ -43,15 +43,15 @@ def active(app: App) -> list[Override]:
 def add(app: App, rule_ids: Sequence[str], hours: float, reason: str) -> list[Override]:
     if not 0 < hours <= MAX_HOURS:
         raise KernforgeError(f"an override lasts more than 0 and at most {MAX_HOURS} hours")
-    if not reason.strip():
-        raise KernforgeError("an override needs a reason")
+    if not 0 < len(reason.strip()) <= MAX_REASON:
+        raise KernforgeError(f"an override needs a reason, of at most {MAX_REASON:,} characters")
     known = {rule.id.lower(): rule.id for rule in rules.load(app).rules}
     wanted = list(dict.fromkeys(name.strip().lower() for name in rule_ids))
     for name in wanted:
         if name not in known:
-            raise KernforgeError(f"there is no rule {name!r}: `kernforge hooks` lists them")
+            raise ids.unknown("rule", name, "hooks")
     facts = (reason.strip(), _user(), now(), time_after(hours))
-    added = [Override(new_id("ovr"), known[name], *facts) for name in wanted]
+    added = [Override(ids.new_id("ovr"), known[name], *facts) for name in wanted]
     audit(app, added, "added")  # first, so that no override exists off the record
     labels = (app.workspace.key,)
     app.personal_storage.put(Record(_COLLECTION, each.id, to_data(each), labels) for each in added)
@@ -59,11 +59,13 @@ def add(app: App, rule_ids: Sequence[str], hours: float, reason: str) -> list[Ov
 
 
 def clear(app: App, which: str) -> list[Override]:
-    """`which` is an override's id, a rule's id or `all`."""
-    which = which.lower()
-    chosen = [each for each in active(app) if which in ("all", each.id, each.rule_id.lower())]
-    if not chosen and which != "all":
-        raise KernforgeError(f"no active override is {which!r}: `kernforge override` lists them")
+    """`which` is an override's id, a rule's id, `latest` or `all`."""
+    standing = {each.id: each for each in active(app)}
+    chosen = [each for each in standing.values() if which.lower() in ("all", each.rule_id.lower())]
+    if ids.is_latest(which) and standing:
+        chosen = list(standing.values())[-1:]
+    elif not chosen and which.lower() != "all":
+        chosen = [standing[ids.chosen(standing, which, "active override", "override")]]
     app.personal_storage.delete(_COLLECTION, [each.id for each in chosen])
     audit(app, chosen, "cleared")
     return chosen

@@ -12,7 +12,8 @@ from kernforge.contracts import Check, Decision, Event, Tool, deferred
 from kernforge.settings import Section
 from kernforge_policy import hookspecs, settings
 from kernforge_policy.checkpoint_commands import checkpoint
-from kernforge_policy.hook_commands import hook_reload, hooks, init, override
+from kernforge_policy.hook_commands import hook_reload, hooks, init
+from kernforge_policy.override_commands import override
 
 
 @hookimpl

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 import click
 
 from kernforge.app import App
-from kernforge.dashboard import Dashboard, Figure, Table, Tally, table_text
-from kernforge.output import badge, counted, plain, table
+from kernforge.dashboard import Dashboard, Figure, Table, Tally, table_text, when
+from kernforge.output import badge, counted, one_line, plain, table
 from kernforge.records import EVIDENCE, Evidence
 from kernforge.storage import Query
 from kernforge_policy import checkpoints, install, matching, overrides, rules
 from kernforge_policy.model import Hit, Judgement
+from kernforge_policy.shelf import Checkpoint, Shelf
 
 _SHOWN = 20
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -21,10 +21,6 @@ _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 def ending(lines: Sequence[str], next_command: str) -> str:
     return "\n".join([*filter(None, lines), "", f"Next: {plain(next_command)}"])
-
-
-def _minute(stamp: str) -> str:
-    return f"{stamp[:10]} {stamp[11:16]} UTC"
 
 
 def _warnings(warnings: Sequence[str]) -> list[str]:
@@ -47,7 +43,7 @@ def rules_table(rule_set: rules.RuleSet, excused: Sequence[overrides.Override]) 
         )
         for rule in rule_set.rules
     ]
-    return Table("", ("priority", "rule", "action", "events"), rows, ("action",))
+    return Table("", ("Priority", "Rule", "Action", "Events"), rows, ("Action",))
 
 
 def judgement(result: Judgement) -> list[str]:
@@ -66,22 +62,26 @@ def _hit(hit: Hit) -> list[str]:
     details = [hit.message, *(f"- {reason}" for reason in hit.because)]
     return [
         f"\n{state} {plain(hit.id)}{source}",
-        *(f"  {plain(' '.join(line.split()))}" for line in details if line),
+        *(f"  {one_line(line)}" for line in details if line),
     ]
 
 
 def overrides_table(listed: Sequence[overrides.Override], title: str, empty: str) -> Table:
-    rows = [(o.id, o.rule_id, _minute(o.expires_at), o.reason) for o in listed]
-    return Table(title, ("id", "rule", "expires", "reason"), rows, empty=empty)
+    rows = [(o.id, o.rule_id, when(o.expires_at), o.reason) for o in listed]
+    return Table(title, ("Id", "Rule", "Until (UTC)", "Reason"), rows, empty=empty)
 
 
-def checkpoints_text(listed: Sequence[checkpoints.Checkpoint]) -> str:
-    rows = [(each.id, _minute(each.created_at), each.files, each.name) for each in listed]
-    return table_text(Table("", ("id", "taken", "files", "name"), rows, empty="No checkpoints."))
+def checkpoints_text(listed: Sequence[Checkpoint], total: int) -> str:
+    rows = [(each.id, when(each.created_at), each.files, each.name) for each in listed]
+    headings = ("Id", "Time (UTC)", "Files", "Name")
+    text = table_text(Table("", headings, rows, empty="No checkpoints."))
+    if len(listed) < total:
+        text += f"\nShowing {len(listed):,} of {total:,}; --limit 0 shows all."
+    return text
 
 
-def checkpoint(result: checkpoints.Checkpoint) -> str:
-    left_out = _warnings([f"{name} is too large, and was left out" for name in result.too_large])
+def checkpoint(result: checkpoints.Created) -> str:
+    left_out = _warnings([f"left out {name}: too large, or unreadable" for name in result.left_out])
     return ending(
         [f"Checkpoint {result.id} holds {counted(result.files, 'file')}.", *left_out], result.next
     )
@@ -108,7 +108,6 @@ def dashboard(app: App) -> Dashboard:
     failures = matching.open_failures(app).find(rules.Match(), _SHOWN)
     trail = app.storage.find(Query(EVIDENCE, labels=("kind:hook_override",), limit=_SHOWN))
     enabled = [rule for rule in rule_set.rules if rule.enabled]
-    events = Counter(event for rule in enabled for event in rule.events)
     installed = install.is_installed(app)
     return Dashboard(
         "Policy",
@@ -116,26 +115,26 @@ def dashboard(app: App) -> Dashboard:
         figures=[
             Figure("rules", len(enabled)),
             Figure("active overrides", len(excused)),
-            Figure("checkpoints", len(checkpoints.listed(app))),
+            Figure("checkpoints", len(Shelf(app).listed())),
             Figure("pre-push hook", "installed" if installed else "not installed"),
         ],
         tallies=[
-            Tally("Rules by action", dict(Counter(r.action.type for r in enabled).most_common())),
-            Tally("Rules by event", dict(events.most_common())),
+            Tally.of("Rules by action", (rule.action.type for rule in enabled)),
+            Tally.of("Rules by event", (event for rule in enabled for event in rule.events)),
         ],
         tables=[
             Table(
                 "Newest open failures",
-                ("id", "severity", "category", "summary"),
+                ("Id", "Severity", "Category", "Summary"),
                 [(each.id, each.severity, each.category, each.summary) for each in failures],
-                ("severity",),
-                "None.",
+                ("Severity",),
+                "No failure is open.",
             ),
-            overrides_table(excused, "Active overrides", "None."),
+            overrides_table(excused, "Active overrides", "No override is active."),
             Table(
                 "Newest override records",
-                ("when", "rule", "what"),
-                [(_minute(e.created_at), e.subject, e.summary) for e in map(Evidence.of, trail)],
+                ("Time (UTC)", "Rule", "What"),
+                [(when(e.created_at), e.subject, e.summary) for e in map(Evidence.of, trail)],
             ),
         ],
         next="kernforge hooks check PreGitPush" if installed else "kernforge hooks install",

@@ -196,7 +196,7 @@ def _faults(rule: Rule) -> Iterator[tuple[str, *tuple[str | int, ...]]]:
         yield "the rule has no events", "events"
     for number, event in enumerate(rule.events):
         if event not in EVENTS:
-            yield f"unknown event {event!r}: use {', '.join(EVENTS)}", "events", number
+            yield f"there is no event {event!r}: use {', '.join(EVENTS)}", "events", number
     for number, pattern in enumerate(rule.match.commands_regex):
         try:
             searcher(pattern)
@@ -204,7 +204,7 @@ def _faults(rule: Rule) -> Iterator[tuple[str, *tuple[str | int, ...]]]:
             yield f"bad regular expression: {error}", "match", "commands_regex", number
     action = rule.action
     if action.type not in ACTIONS:
-        yield f"unknown action {action.type!r}: use {', '.join(ACTIONS)}", "action", "type"
+        yield f"there is no action {action.type!r}: use {', '.join(ACTIONS)}", "action", "type"
     if action.type == "add_verification_step" and not action.command.strip():
         yield 'add_verification_step needs a "command"', "action"
     if action.type in REWRITES and not action.rewrite:
