@@ -110,10 +110,6 @@ class Settings:
             if f"{name}.{key}" not in self._fields
         ]
 
-    def files_with(self, key: str) -> list[Path]:
-        """Where a top-level key has a value, whether or not a plugin reads it."""
-        return [path for path, data in self._files() if data.get(key)]
-
     def write(self, key: str, text: str | None, *, personal: bool) -> Path:
         """Set a key from its command-line spelling, or remove it. Other keys stay as they are."""
         field = self._field(key)
