@@ -16,7 +16,7 @@ from attrs import frozen
 
 from kernforge import output
 from kernforge.files import write_atomic
-from kernforge.page import page
+from kernforge.page import page, prose
 from kernforge.serial import to_data
 from kernforge.terminal import at_terminal, open_in_browser
 
@@ -28,10 +28,11 @@ Cell = str | int
 _LONGEST_CELL = 90
 _BAR_WIDTH = 20
 _STYLE = """
-.tallies { display: grid; grid-template-columns: repeat(auto-fit, minmax(17rem, 1fr)); gap: 0 1rem }
-.tallies td { border: 0; padding: .15rem .6rem .15rem 0 }
-.bar { width: 25%; vertical-align: middle }
-.bar div { min-width: 2px; height: .5rem; background: var(--accent); border-radius: .25rem }
+section > p { margin: 0 }
+aside td { border: 0; padding: .15rem 0 .15rem .6rem; vertical-align: middle }
+aside td:first-child { width: 100%; padding-left: 0 }
+.bar { min-width: 4.5rem }
+.bar div { height: .5rem; background: var(--accent); border-radius: .25rem }
 .wide { overflow-x: auto }
 .short, th { white-space: nowrap }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
@@ -46,7 +47,7 @@ class Figure:
 
 @frozen
 class Tally:
-    """How many of each, drawn as bars in the order given. An empty tally is left out."""
+    """How many of each, drawn as bars in the order given. A tally of nothing is left out."""
 
     title: str
     counts: Mapping[str, int]
@@ -137,11 +138,11 @@ def commands(group: click.Group, name: str) -> Callable[[Callable[[App], Dashboa
 
 def as_text(dashboard: Dashboard) -> str:
     head = [_bold(dashboard.title), output.plain(dashboard.note)]
-    figures = [(_line(figure.label), _bold(figure.value)) for figure in dashboard.figures]
+    figures = [(_line(_capital(each.label)), _bold(each.value)) for each in dashboard.figures]
     blocks = [
         "\n".join(filter(None, head)),
         output.table((), figures),
-        *(_tally_text(tally) for tally in dashboard.tallies if tally.counts),
+        *map(_tally_text, _tallies(dashboard)),
         *(table_text(table) for table in dashboard.tables),
         dashboard.next and f"Next: {output.plain(dashboard.next)}",
     ]
@@ -157,25 +158,37 @@ def table_text(table: Table) -> str:
         ]
         for row in table.rows
     ]
-    headings = [_line(heading) for heading in table.headings]
+    headings = [_line(_capital(heading)) for heading in table.headings]
     body = output.table(headings, rows) if rows else output.plain(table.empty)
     return f"{_bold(table.title)}\n{body}" if table.title and body else body
 
 
 def as_html(dashboard: Dashboard) -> str:
     figures = "".join(
-        f'<p class="panel"><strong>{_escaped(figure.value)}</strong>{_escaped(figure.label)}</p>'
-        for figure in dashboard.figures
+        f'<p class="panel"><strong>{_escaped(each.value)}</strong>'
+        f"{_escaped(_capital(each.label))}</p>"
+        for each in dashboard.figures
     )
-    tallies = "".join(_tally_html(tally) for tally in dashboard.tallies if tally.counts)
+    tallies = "".join(map(_tally_html, _tallies(dashboard)))
+    content = "".join(_table_html(each) for each in dashboard.tables if each.rows or each.empty)
+    if dashboard.next:
+        content += f"<p>Next: <code>{escape(output.plain(dashboard.next))}</code></p>"
+    if tallies:
+        content = f'<div class="columns"><div>{content}</div><aside>{tallies}</aside></div>'
     parts = [
         dashboard.note and f'<p class="muted">{_escaped(dashboard.note)}</p>',
         figures and f'<div class="figures">{figures}</div>',
-        tallies and f'<div class="tallies">{tallies}</div>',
-        *(_table_html(table) for table in dashboard.tables if table.rows or table.empty),
-        dashboard.next and f"<p>Next: <code>{_escaped(dashboard.next)}</code></p>",
+        content,
     ]
-    return page(dashboard.title, "\n".join(parts), style=_STYLE)
+    return page(dashboard.title, "\n".join(parts), style=_STYLE, dated=True)
+
+
+def _tallies(dashboard: Dashboard) -> list[Tally]:
+    return [tally for tally in dashboard.tallies if any(tally.counts.values())]
+
+
+def _capital(label: str) -> str:
+    return label[:1].upper() + label[1:]
 
 
 def _words(cell: Cell) -> str:
@@ -191,11 +204,11 @@ def _bold(cell: Cell) -> str:
 
 
 def _escaped(cell: Cell) -> str:
-    return escape(_words(cell))
+    return prose(_words(cell))
 
 
 def _shares(tally: Tally) -> list[tuple[str, int, float]]:
-    most = max(1, *tally.counts.values())
+    most = max(tally.counts.values())
     return [(name, count, count / most) for name, count in tally.counts.items()]
 
 
@@ -225,7 +238,8 @@ def _table_html(table: Table) -> str:
     if not table.rows:
         return _panel(table.title, f'<p class="muted">{_escaped(table.empty)}</p>')
     head = "".join(
-        f'<th class="{"number" if isinstance(cell, int) else ""}">{_escaped(heading)}</th>'
+        f'<th class="{"number" if isinstance(cell, int) else ""}">'
+        f"{_escaped(_capital(heading))}</th>"
         for heading, cell in zip(table.headings, table.rows[0], strict=True)
     )
     badges = [heading in table.badges for heading in table.headings]

@@ -47,6 +47,8 @@ def evidence_dashboard(app: App, text: str = "") -> Dashboard:
 
     failed = newest(evolve(query, labels=("outcome:failed",)))
     others = newest(evolve(risky, without_labels=(*query.without_labels, "outcome:failed")))
+    nothing = "No evidence matches." if text else "No evidence has been recorded."
+    following = "recent" if total or text else "add --help"
     keys = ("category", "outcome", "severity", "signal", "kind", "tag", "artifact")
     return Dashboard(
         "Evidence",
@@ -61,10 +63,12 @@ def evidence_dashboard(app: App, text: str = "") -> Dashboard:
             overrides,
             evidence_table("Newest failures", failed),
             evidence_table("Other high risks", others),
-            evidence_table("Newest records", newest(query), "No evidence matches."),
+            evidence_table("Newest records", newest(query), nothing),
         ],
         note=text and f"Matching {text}",
-        next=f"kernforge evidence show {failed[0].id}" if failed else "kernforge evidence",
+        next=f"kernforge evidence show {failed[0].id}"
+        if failed
+        else f"kernforge evidence {following}",
     )
 
 
@@ -74,6 +78,7 @@ def memory_dashboard(app: App, text: str = "") -> Dashboard:
     labels = app.storage.count_labels(query)
     important = app.storage.find(evolve(query, labels=("importance:high",), limit=_ROWS))
     newest = app.storage.find(evolve(query, limit=_ROWS))
+    nothing = "No memory matches." if text else "Nothing has been remembered."
     keys = ("importance", "trust", "kind", "category", "signal", "severity", "artifact", "tag")
     return Dashboard(
         "Memory",
@@ -81,15 +86,15 @@ def memory_dashboard(app: App, text: str = "") -> Dashboard:
             Figure("memories", app.storage.count(query)),
             Figure("lessons", sum(labels.get(f"kind:{kind}", 0) for kind in LESSON_KINDS)),
             Figure("confirmed", labels.get("trust:confirmed", 0)),
-            Figure("of high importance", labels.get("importance:high", 0)),
+            Figure("high importance", labels.get("importance:high", 0)),
         ],
         [_tally(key, labels) for key in keys],
         [
             memory_table("High importance", map(Memory.of, important)),
-            memory_table("Newest", map(Memory.of, newest), "No memory matches."),
+            memory_table("Newest memories", map(Memory.of, newest), nothing),
         ],
         note=text and f"Matching {text}",
-        next="kernforge memory recall",
+        next="kernforge memory recall" if newest or text else "kernforge memory learn --help",
     )
 
 

@@ -109,6 +109,7 @@ def dashboard(app: App) -> Dashboard:
     trail = app.storage.find(Query(EVIDENCE, labels=("kind:hook_override",), limit=_SHOWN))
     enabled = [rule for rule in rule_set.rules if rule.enabled]
     installed = install.is_installed(app)
+    following = "hooks check PreGitPush" if installed else "hooks install"
     return Dashboard(
         "Policy",
         note=click.unstyle(" ".join(summary(rule_set))),
@@ -137,5 +138,5 @@ def dashboard(app: App) -> Dashboard:
                 [(when(e.created_at), e.subject, e.summary) for e in map(Evidence.of, trail)],
             ),
         ],
-        next="kernforge hooks check PreGitPush" if installed else "kernforge hooks install",
+        next=f"kernforge {following}" if rule_set.sources else "kernforge init hooks",
     )

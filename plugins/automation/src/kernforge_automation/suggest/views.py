@@ -12,16 +12,14 @@ from kernforge.app import App
 from kernforge.dashboard import Table, page_path, table_text
 from kernforge.files import write_atomic
 from kernforge.output import badge, plain
-from kernforge.page import page
+from kernforge.page import page, prose
 from kernforge_automation.suggest.model import OPEN, Answer, Board, Card, Signal
 
 _NOTHING = "Nothing to suggest."
 _STATES = {"in_progress": "accepted", "completed": "done", "canceled": "dismissed"}
 _STYLE = """
-.columns { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 1fr); gap: 0 1rem }
-@media (max-width: 55rem) { .columns { grid-template-columns: minmax(0, 1fr) } }
 .panel p { margin: .4rem 0 } .panel ul { margin: 0; padding-left: 1.2rem }
-.figures .panel { margin: 0 } .closed { opacity: .65 }
+.closed { opacity: .65 }
 .chip { margin: .15rem .35rem .15rem 0; font: 13px/1.5 var(--mono); text-align: left }
 .main { border-color: var(--accent); color: var(--accent) }
 .copied::after { content: " copied"; color: var(--green) }
@@ -72,7 +70,7 @@ def write_page(app: App, board: Board) -> Path:
         f'<div class="figures">{figures}</div>'
         f'<div class="columns"><div>{cards}</div><aside>{"".join(side)}</aside></div>'
     )
-    write_atomic(path, page("Suggested next steps", body, style=_STYLE, script=_SCRIPT))
+    write_atomic(path, page("Suggested next steps", body, style=_STYLE, script=_SCRIPT, dated=True))
     return path
 
 
@@ -98,7 +96,7 @@ def _card_html(card: Card) -> str:
     refs = ", ".join(f"<code>{_text(each)}</code>" for each in card.refs)
     answers = (f"kernforge suggest {verb} {card.id}" for verb in ("accept", "dismiss"))
     return (
-        f'<article class="panel"><h2>{title}</h2><p>{_text(card.reason)}</p>'
+        f'<article class="panel"><h2>{title}</h2><p>{prose(card.reason)}</p>'
         + (refs and f'<p class="muted">Rests on {refs}</p>')
         + f"<p>{_chips([card.command], 'main')}{_chips(card.related)}</p>"
         f"<p>{_chips(answers, 'muted')}</p></article>"
@@ -106,7 +104,7 @@ def _card_html(card: Card) -> str:
 
 
 def _signal_html(signal: Signal) -> str:
-    items = list(map(_text, signal.items))
+    items = list(map(prose, signal.items))
     if left := signal.count - len(items):
         items.append(f"and {left:,} more")
     return _list_html(signal.name, items)
