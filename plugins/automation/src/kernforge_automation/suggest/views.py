@@ -19,7 +19,7 @@ _NOTHING = "Nothing to suggest."
 _STATES = {"in_progress": "accepted", "completed": "done", "canceled": "dismissed"}
 _STYLE = """
 .panel p { margin: .4rem 0 } .panel ul { margin: 0; padding-left: 1.2rem }
-.closed { opacity: .65 }
+.columns { --aside: 26rem } .closed { opacity: .65 }
 .chip { margin: .15rem .35rem .15rem 0; font: 13px/1.5 var(--mono); text-align: left }
 .main { border-color: var(--accent); color: var(--accent) }
 .copied::after { content: " copied"; color: var(--green) }
