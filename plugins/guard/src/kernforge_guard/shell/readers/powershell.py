@@ -148,6 +148,8 @@ class PowerShellReader(Scanner):
         if self.next in ("'", '"'):  # A string that starts an argument is all of it.
             return self._operand(indexes=False)
         parts: Word = self._operand() if self.next == "$" else []
+        if self.next == "#" and parts and isinstance(parts[0], Member | Output):
+            return parts  # A comment, though after a bare variable it would be text.
         while self.next:
             if match := self.take(r"(?:@\{[^{}\s]*\}|[^\s;|&(){},'\"$`>])+"):
                 parts.append(Text(match[0], quoted=False))
