@@ -72,3 +72,21 @@ def test_a_program_in_the_current_folder_is_not_found(project, monkeypatch):
     assert find_program("tool") is None
     monkeypatch.setenv("PATH", str(project.root))
     assert find_program("tool")
+
+
+def test_a_diff_may_quote_a_legacy_code_page(project, repo, monkeypatch):
+    def as_on_windows(name):
+        return name.decode("utf-8", "surrogatepass") if isinstance(name, bytes) else os.fspath(name)
+
+    monkeypatch.setattr(os, "fsdecode", as_on_windows)
+    project.write("a.c", "int a;\n")
+    repo.commit()
+    project.write("a.c", "int b; // 드라이버\n".encode("cp949"))
+    assert "+int b;" in git.git(project.root, "diff")
+
+
+def test_generated_state_leaves_git_status_clean(project, repo):
+    (project.app().workspace.writable_state() / "store.duckdb").touch()
+    assert repo("status", "--short") == ""
+    project.write(".kernforge/hooks.json", "{}")
+    assert repo("status", "--short", "-uall") == "?? .kernforge/hooks.json"

@@ -83,6 +83,10 @@ def test_a_long_run_keeps_what_another_process_changed(project):
     assert later.value("log_level").value == "info"
 
 
+def test_json_may_be_asked_of_the_group(project):
+    assert project.run("config", "--json", "get", "jobs").json["value"] == 0
+
+
 def test_a_key_is_not_shown(project):
     project.run("config", "set", "demo.api_key", "hunter2-hunter2")
     assert "hunter2" not in project.run("config").out + project.run("config", "--json").out

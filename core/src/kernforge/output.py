@@ -20,6 +20,7 @@ T = TypeVar("T")
 Command = Callable[..., Any]
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_JSON_WANTED = "kernforge.json"
 _COLOURS = {
     **dict.fromkeys(("critical", "high", "fail", "failed", "deny"), "red"),
     **dict.fromkeys(("medium", "warn", "ask", "unavailable"), "yellow"),
@@ -83,7 +84,12 @@ def format_option(*more_formats: str) -> Callable[[Command], Command]:
         @click.option("--json", "as_json", is_flag=True, help="Short for --format json.")
         @functools.wraps(command)
         def with_format(*args: Any, output_format: str, as_json: bool, **kwargs: Any) -> Any:
-            return command(*args, output_format="json" if as_json else output_format, **kwargs)
+            # In `GROUP --json COMMAND`, the group takes the flag and its command prints.
+            shared = click.get_current_context().meta
+            if as_json or output_format == "json":
+                shared[_JSON_WANTED] = True
+            chosen = "json" if _JSON_WANTED in shared else output_format
+            return command(*args, output_format=chosen, **kwargs)
 
         return with_format
 

@@ -15,7 +15,6 @@ STATE_FOLDER = ".kernforge"
 _IGNORE_FILE = """\
 # Generated state stays out of git. Settings and rules that a team shares stay in.
 /*
-!/.gitignore
 !/*.json
 !/*.toml
 !/*.md
