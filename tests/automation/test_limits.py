@@ -4,10 +4,11 @@ import pytest
 from attrs import evolve
 
 from kernforge import hookimpl
+from kernforge.records import Evidence
 from kernforge.storage import Query
 from kernforge_automation import digests, outbox, schedule, standing, state
 from kernforge_automation.model import Automation, Cycle, Daemon, Letter
-from kernforge_automation.suggest import board
+from kernforge_automation.suggest import board, situation
 from kernforge_automation.suggest.model import Entry, Suggestion
 
 
@@ -73,3 +74,12 @@ def test_suggestions_are_cut(app, project):
         each["state"] for each in project.run("suggest", "--all", "--json").json["suggestions"]
     ]
     assert (states.count("ready"), states.count("completed")) == (20, 30)
+
+
+def test_only_the_newest_evidence_is_read(app, monkeypatch):
+    monkeypatch.setattr(situation, "MAX_EVIDENCE", 2)
+    for name in "abc":
+        app.storage.put(
+            [Evidence(kind="note", summary=name, subject=name, outcome="failed").record()]
+        )
+    assert [each.summary for each in situation.Situation(app).failures] == ["c", "b"]

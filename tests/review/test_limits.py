@@ -103,7 +103,7 @@ def test_a_model_reads_twenty_parts(driver, model_server, monkeypatch):
 
 
 def test_a_body_for_github_is_cut_between_findings():
-    body = pull_request._bounded("\n#### RF-001\n\ntext" * 4000)
+    body = pull_request._for_github("\n#### RF-001\n\ntext" * 4000)
     assert body.endswith("text\nThe rest is too long for GitHub.\n")
     assert 59_000 < len(body) < 60_100
 

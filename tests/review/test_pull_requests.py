@@ -101,3 +101,14 @@ def test_a_refused_write_says_what_went_before(driver, gh, monkeypatch):
     monkeypatch.setenv("GH_REFUSES", "issue")
     run = driver.project.run("review", "pr", "--post-comments", "--create-issue")
     assert (run.status, "Posted the comments" in run.out, "HTTP 403" in run.err) == (2, True, True)
+
+
+def test_gh_has_a_time_limit(driver, gh, monkeypatch):
+    monkeypatch.setattr("kernforge.github.SECONDS", 0)
+    assert "gave no answer within 0 s" in driver.review("pr", "--github")["notes"][0]
+
+
+def test_a_draft_mentions_nobody(driver, gh):
+    driver.project.write("@team.txt", "hello\n")
+    driver.review("pr", "--draft-comments")
+    assert "### @<!-- -->team.txt" in written(driver, "comments.md")

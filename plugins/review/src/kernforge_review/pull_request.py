@@ -79,10 +79,12 @@ def review_pr(app: App, request: ReviewRequest, options: Options) -> Result:
     review = evolve(review, notes=(*review.notes, *notes))
     written = {"latest": _write(app, "latest.md", _report(app, review, pull))}
     if options.draft_comments or options.post_comments:
-        written["comments"] = _write(app, "comments.md", _bounded(_comments(review)))
+        written["comments"] = _write(app, "comments.md", _for_github(_comments(review)))
     title = redact(f"Review follow-up for {git.branch(root) or 'HEAD'}: {review.summary}")
     if options.draft_issue or options.create_issue:
-        written["issue"] = _write(app, "issue.md", _bounded(_issue(title, review, pull, options)))
+        written["issue"] = _write(
+            app, "issue.md", _for_github(_issue(title, review, pull, options))
+        )
     sent: list[str] = []
     try:
         for done in _send(app, options, written, title):
@@ -160,7 +162,9 @@ def _issue(title: str, review: Review, pull: github.PullRequest | None, options:
     return markdown.joined(parts)
 
 
-def _bounded(text: str) -> str:
+def _for_github(text: str) -> str:
+    # GitHub looks for mentions after rendering, when the backslash is gone.
+    text = text.replace("\\@", "@<!-- -->")
     if len(text) <= _LONGEST_BODY:
         return text
     return text[:_LONGEST_BODY].rsplit("\n#", 1)[0] + "\nThe rest is too long for GitHub.\n"
