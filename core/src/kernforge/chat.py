@@ -110,6 +110,11 @@ class ModelError(KernforgeError):
         super().__init__(message)
         self.kind = kind
 
+    @property
+    def smaller_may_help(self) -> bool:
+        """Not for a rate limit: smaller prompts mean more requests."""
+        return self.kind in ("timeout", "server", "context", "stream")
+
 
 class Model(Protocol):
     """Safe to call from several threads: calls beyond `concurrency` wait."""

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -42,7 +43,8 @@ def git(root: Path, *arguments: str, may_fail: bool = False) -> str:
         capture_output=True,
     )
     if done.returncode == 0:
-        return os.fsdecode(done.stdout).rstrip("\n")
+        # Diffs quote files of any encoding, on which os.fsdecode raises under Windows.
+        return done.stdout.decode(sys.getfilesystemencoding(), "surrogateescape").rstrip("\n")
     if may_fail:
         return ""
     raise KernforgeError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")

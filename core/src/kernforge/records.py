@@ -15,6 +15,9 @@ Severity = Literal["low", "medium", "high", "critical"]
 Confidence = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
+# The statuses of a finding that needs no more work.
+CLOSED = ("fixed", "stale", "source-false-positive")
+
 FINDINGS = "findings"
 EVIDENCE = "evidence"
 
