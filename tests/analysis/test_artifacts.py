@@ -74,9 +74,11 @@ def test_saved_runs_that_are_absent_damaged_or_newer(driver):
         (driver.latest / name).write_text("{")
     assert "damaged" in driver.run("analyze-dashboard").err
     assert driver.analyze()["previous"] == ""
-    (driver.latest / "fingerprints.json").write_text('{"format": 99}')
+    for name in ("snapshot.json", "fingerprints.json"):
+        (driver.latest / name).write_text('{"format": 99}')
     before = contents(driver.latest)
     assert "newer" in driver.run("analyze-project").err
+    assert "newer" in driver.run("docs-refresh").err
     assert contents(driver.latest) == before
 
 
@@ -214,7 +216,7 @@ def test_names_stay_inert_in_the_terminal_and_in_commands(bench):
     bench.write("$(x) `y`.c", 'void F() { recv(s); IoCreateDevice(d, 0, L"\\\\\x1b[2J", 0); }')
     outcome = bench.run("analyze-project", "--mode", "surface")
     assert "\\?[2J" in outcome.out
-    assert "kernforge fuzz-func F --file FILE" in outcome.out
+    assert "kernforge fuzz-func F --file FILE" in bench.document("FUZZ_TARGETS")
 
 
 def test_a_rerun_reads_an_unchanged_file_again_when_its_words_gain_a_meaning(driver):

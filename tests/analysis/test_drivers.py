@@ -209,3 +209,9 @@ def test_a_code_that_a_debug_switch_also_names_is_listed_where_it_is_dispatched(
     )
     rows = [row for row in driver.analyze()["ioctls"] if row["name"] == "IOCTL_WIDGET_READ"]
     assert [(row["file"], row["handler"]) for row in rows] == [("sys/driver.c", "ReadWidget")]
+
+
+def test_log_macros_named_for_their_level_do_not_hide_the_handler(bench):
+    case = 'case IOCTL_GO: INFO("in"); status = Go(&args); WARN("out"); break;'
+    source = f"int Go(void *a) {{}}\nint Control(int code) {{ switch (code) {{ {case} }} }}"
+    assert [row["handler"] for row in bench.facts({"a.c": source})["ioctls"]] == ["Go"]

@@ -30,6 +30,9 @@ def test_trace(driver):
         ["1", "DriverEntry -> Settle"],
         ["3", "DriverEntry -> Control -> ReadWidget -> Settle"],
     ]
+    assert {"Chains to ReadWidget", "Chains from ReadWidget"} <= set(
+        driver.tables("--mode", "trace", "--symbol", "ReadWidget")
+    )
     from_goal = driver.tables("--mode", "trace", "what does ReadWidget do?")
     assert from_goal["Chains from ReadWidget"] == [["1", "ReadWidget -> Settle"]]
 
@@ -64,7 +67,7 @@ def test_impact_of_git_changes(driver, monkeypatch):
         ["PokeWidget", "changed"],
         ["Odd", "changed"],
     ]
-    assert ("IOCTL", "IOCTL_WIDGET_READ") in retests(driver, "--file", "sys/handlers.c")
+    assert ("IOCTL", "IOCTL_WIDGET_READ") in retests(driver, "--file", "sys\\handlers.c")
 
 
 def test_impact_runs_no_filter_that_the_repository_names(driver, monkeypatch):
@@ -82,7 +85,7 @@ def test_impact_runs_no_filter_that_the_repository_names(driver, monkeypatch):
     [
         (["--mode", "trace", "--to", "Settel"], "did you mean Settle"),
         (["--symbol", "Store"], "--symbol needs --mode trace or impact"),
-        (["--to", "Store"], "--to or --symbol needs --mode"),
+        (["--to", "Store"], "--to needs --mode trace"),
         (["--mode", "impact"], "not a git repository"),
         (["--mode", "impact", "--file", "no.c"], "not one of the analysed files"),
         (["--path", "nowhere"], "is not a folder"),
@@ -220,3 +223,39 @@ def test_subsystems_follow_calls_not_folders(bench):
 def test_impact_of_a_clean_checkout_says_how_to_name_a_change(driver, monkeypatch):
     Repository(driver.project.root, monkeypatch).commit()
     assert "--range" in driver.analyze("--mode", "impact")["sections"][1]["text"]
+
+
+def test_before_the_first_commit_everything_is_a_change(driver, monkeypatch):
+    Repository(driver.project.root, monkeypatch)
+    assert ("IOCTL", "IOCTL_WIDGET_READ") in retests(driver)
+
+
+def test_impact_of_a_macro_that_two_drivers_define(bench):
+    for name in ("One", "Two"):
+        bench.write(f"{name}/size.h", "#define SIZE 4\n")
+        bench.write(f"{name}/a.c", f'#include "size.h"\nint {name}(void) {{ return SIZE; }}')
+    affected = bench.tables("--mode", "impact", "--symbol", "SIZE")["Directly affected"]
+    assert affected == [["One", "uses SIZE"], ["Two", "uses SIZE"]]
+
+
+def test_a_goal_cannot_name_a_folder_outside(driver, tmp_path):
+    (tmp_path / "other").mkdir()
+    assert driver.analyze("look in ../other")["path"] == ""
+
+
+def test_the_handoff_names_only_loaded_commands_and_keeps_the_scope(driver):
+    again = "kernforge analyze-project --path sys --all"
+    assert driver.analyze("--path", "sys", "--all")["next"][1:] == [
+        f"{again} --mode security",
+        f"{again} --mode trace --from PokeWidget",
+    ]
+    driver.edit("sys/handlers.c", "Table", "Other")
+    assert driver.run("docs-refresh", "--json").json["next"] == [again]
+
+
+def test_a_deferred_unlock_at_the_top_of_a_file_holds_the_lock(bench):
+    bench.write(
+        "a.go",
+        "package a\nfunc F() {\nm.Lock()\ndefer m.Unlock()\ntime.Sleep(1)\n}\n" + "//\n" * 60,
+    )
+    assert "Work under locks" in bench.tables("--mode", "performance")

@@ -155,3 +155,11 @@ def test_a_model_too_slow_for_every_shard_still_reads_the_smaller(driver, analyz
         Failure(504) if request.last.count("\n") > 70 else {"observations": []}
     )
     assert set(states(analyze())) == {"read"}
+
+
+def test_a_long_answer_is_cut(driver, analyze, model_server):
+    many = [{"text": f"{number} " + "x" * 900, "chain": []} for number in range(13)]
+    model_server.default = {"observations": many}
+    analyze()
+    kept = [each["claim"]["text"] for each in driver.saved("unsupported_claims")]
+    assert list(map(len, kept)) == [800] * 12

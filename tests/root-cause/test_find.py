@@ -273,3 +273,15 @@ def test_korean_for_setting_a_value_finds_the_setter(project):
     project.write("a.c", "void GetLabel(void) { a(); }\nvoid SetLabel(void) { a(); }\n")
     result = project.run("find-root-cause", "--json", "긴 라벨을 설정하면 블루스크린이 발생합니다")
     assert names(result.json)[0] == "SetLabel"
+
+
+def test_words_that_an_identifier_joins_are_quoted_apart(project):
+    project.write("a.c", "void Stamp(void) { timestamp = Clock(); }\nvoid Other(void) {}\n")
+    result = project.run("find-root-cause", "--json", "the time stamp is wrong after a wake").json
+    assert result["candidates"][0]["reasons"][0]["note"] == "it mentions time stamp"
+
+
+def test_since_needs_git(project, find, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert find(PARTY)["candidates"]
+    assert project.run("find-root-cause", PARTY, "--since", "v1").status == 2

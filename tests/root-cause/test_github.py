@@ -124,7 +124,7 @@ def test_long_wait_keeps_what_came(project, server):
 @pytest.mark.parametrize(
     ("replies", "cause"),
     [
-        ([(401, {}, {"message": "Bad credentials"})], "Check GITHUB_TOKEN"),
+        ([(401, {}, {"message": "Bad credentials"})], "check GITHUB_TOKEN"),
         ([(403, {}, {"message": "Forbidden"})], "403: Forbidden"),
         ([(503, {}, {})] * 5, "503"),
         ([(200, {}, b"<html>")], "did not answer with search results"),
@@ -186,3 +186,24 @@ def test_normalize_refuses_other_json(project, text):
     project.write("a.json", text)
     outcome = project.run("root-cause-patterns", "normalize", "--in", "a.json")
     assert (outcome.status, "a.json" in outcome.err) == (2, True)
+
+
+def test_a_reply_past_the_limit_is_refused(project, server):
+    server.replies.append((200, {}, b" " * ((32 << 20) + 1)))
+    assert "more than 32 MiB" in search(project, "crash").err
+
+
+def test_limits_of_pages_and_of_an_issue(project, server):
+    for number in range(30):
+        server.page([number], f"{server.url}/more")
+    server.replies[0][2]["items"][0]["body"] = "long " * 2000
+    assert search(project, "crash", "--limit", "50").json["stopped"] == "stopped after 30 pages"
+    assert len(json.loads((project.root / ISSUES).read_bytes())["items"][0]["body"]) == 8000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "figure"), [(["x" * 257], "256"), (["crash", "--limit", "1001"], "1000")]
+)
+def test_a_request_past_a_limit_is_not_sent(project, server, arguments, figure):
+    assert figure in search(project, *arguments).err
+    assert server.requests == []

@@ -122,3 +122,15 @@ def test_a_model_supplies_search_terms_that_the_source_has(find, model_server):
     assert result["candidates"][0]["file"] == "game/Party.cpp"
     model_server.script({"terms": ["unicorn", "rainbow", "cloud"]})
     assert find("it crashes sometimes")["vague"]
+
+
+def test_what_a_model_is_sent_and_may_answer_is_cut(project, find, model_server):
+    project.write("long.c", f"void KickParty(void) {{\n{'members += invites; ' * 10}PAST;\n}}\n")
+    invented = [hypothesis(f"Guess {n}.", place(400, "x")) for n in range(6)]
+    model_server.script(proposed(*invented))
+    model_server.default = NONE
+    filler = "\n".join(["and so on " * 100] * 7)
+    result = find(f"{PARTY}\n{filler}\nMIDDLE\n{filler}\nLAST")
+    sent = "".join(request.last for request in model_server.requests)
+    assert [word in sent for word in ("LAST", "MIDDLE", "KickParty", "PAST")] == [1, 0, 1, 0]
+    assert len(result["model"]["rejected"]) == 5

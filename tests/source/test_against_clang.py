@@ -57,16 +57,25 @@ definitions = st.builds(
 )
 
 
-@settings(max_examples=120)
-@given(
-    definitions, st.lists(texts("S(A  +x)", 'S("\\n")', "P(A, B)", "T(7)"), min_size=1, max_size=4)
+programs = st.builds(
+    lambda defined, uses: defined + ";\n".join(uses) + "\n",
+    definitions,
+    st.lists(texts("S(A  +x)", 'S("\\n")', "P(A, B)", "T(7)"), min_size=1, max_size=4),
 )
-def test_macros_expand_as_clang_expands_them(defined, uses):
+
+
+@settings(max_examples=15)
+@given(st.lists(programs, min_size=8, max_size=8))
+def test_macros_expand_as_clang_expands_them(batch):
+    """Starting clang is what costs, so it reads several programs at once."""
     helpers = "#define S(a) #a\n#define P(a, b) a##b\n#define T F\n"
-    source = helpers + defined + ";\n".join(uses) + "\n"
-    theirs = clang(source, "-E", "-P")
-    if theirs.returncode == 0:  # else the generator pasted two tokens that do not join
-        assert TOKEN.findall(preprocess(source)) == TOKEN.findall(theirs.stdout), source
+    source = helpers + "".join(f'#line 1 "p{n}"\n{each}@\n' for n, each in enumerate(batch))
+    theirs = clang(source, "-E", "-P", "-ferror-limit=0")
+    # Where the generator pasted two tokens that do not join, there is nothing to compare.
+    failed = set(map(int, re.findall(r"(?m)^p(\d+):\S+ error", theirs.stderr)))
+    outputs = zip(preprocess(source).split("@"), theirs.stdout.split("@"), strict=True)
+    for number, (ours, clangs) in enumerate(outputs):
+        assert number in failed or TOKEN.findall(ours) == TOKEN.findall(clangs), batch[number]
 
 
 def expressions(atoms, unary, binary):
@@ -177,8 +186,8 @@ records = st.tuples(
 )
 
 
-@settings(max_examples=40)
-@given(st.lists(records, min_size=1, max_size=4))
+@settings(max_examples=16)
+@given(st.lists(records, min_size=6, max_size=6))
 def test_records_are_laid_out_as_on_windows(shapes):
     declarations, constants = "typedef short R0;\n", []
     for number, (keyword, pack, fields) in enumerate(shapes, 1):

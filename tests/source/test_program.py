@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from kernforge_source import ir
+from kernforge_source import ir, tree
 from kernforge_source.build import Build
 from kernforge_source.symbols import Job
 from kernforge_source.tree import Headers
@@ -265,3 +265,25 @@ def test_a_value_in_parentheses_is_not_taken_for_a_cast(load, name, operand):
     program = load({name: f"int g(); int f(int x, int *a) {{ return {operand} - 1; }}"})
     difference = returned(program, "f")
     assert (type(difference), difference.operator, difference.right) == (ir.Binary, "-", 1)
+
+
+@pytest.mark.parametrize("pattern", ["gen", "./gen/", "**/GEN", "gen\\*.c", "x*.c"])
+def test_excluded_paths_are_patterns_like_any_other(load, project, pattern):
+    project.write(".kernforge/config.json", json.dumps({"source": {"exclude": [pattern]}}))
+    files = {"gen/x1.c": "void A(void) {}", "a/gen/x2.c": "void B(void) {}"}
+    assert names(load(files | {"genuine/y.c": "void C(void) {}"})) == ["C"]
+
+
+def test_a_name_that_ends_in_r_starts_no_raw_string(load):
+    source = """#define LOG_STR "a: "
+void A(void) { Print(LOG_STR"(%d", 1); }
+void B(void) { Print("f(x)"); }
+void C(void) { Print(LR"x(} " )" )x"); }
+"""
+    assert names(load({"a.cpp": source})) == ["A", "B", "C"]
+
+
+def test_a_junction_is_not_followed(load, monkeypatch):
+    """Only Windows has junctions, so a folder stands in for one."""
+    monkeypatch.setattr(tree, "is_junction", lambda folder: folder.endswith("/again"))
+    assert names(load({"sys/a.c": "void A(void) {}", "again/a.c": "void B(void) {}"})) == ["A"]

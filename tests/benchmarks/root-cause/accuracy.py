@@ -1,4 +1,5 @@
-"""How often find-root-cause puts a fixed function in its top five, beside plain BM25.
+"""How often find-root-cause puts a fixed function in its top five, beside plain BM25,
+and without the clues from history or from patterns.
 
     python tests/benchmarks/root-cause/accuracy.py --repos DIR --reports DIR [--part held-out]
 
@@ -20,6 +21,7 @@ import time
 import urllib.request
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 from kernforge.app import App
 from kernforge.plugins import Plugins
@@ -28,7 +30,6 @@ from kernforge_source.index import load_index
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text("utf-8"))
 DEPTH = 100
-CLUES = {"history": (history, "from_history"), "patterns": (priors, "from_patterns")}
 
 
 def report_text(case, folder, download):
@@ -101,12 +102,25 @@ def ours(app, text):
     return [f"{each['file']}:{each['function']}" for each in result["candidates"]]
 
 
+def no_history(app, text):
+    with mock.patch.object(history, "from_history", return_value=()):
+        return ours(app, text)
+
+
+def no_patterns(app, text):
+    with mock.patch.object(priors, "from_patterns", return_value=()):
+        return ours(app, text)
+
+
+METHODS = (ours, bm25, no_history, no_patterns)
+
+
 def measure(case, options, work):
     text = report_text(case, options.reports, options.download)
     app = App(check_out(case, options.repos, work), Plugins(["root-cause"]), ["jobs=1"])
     names = (re.split("[:.]", function)[-1] for function in case["functions"])
     row = {"part": case["part"], "named": any(re.search(rf"\b{name}\b", text) for name in names)}
-    for method in (ours, bm25):
+    for method in METHODS:
         hits = (at for at, name in enumerate(method(app, text), 1) if name in case["functions"])
         row[method.__name__] = next(hits, math.inf)
     print(f"{case['issue']:24} {case['part']:9} ours {row['ours']:<4} BM25 {row['bm25']}")
@@ -114,10 +128,10 @@ def measure(case, options, work):
 
 
 def summarise(label, rows):
-    for method in ("ours", "bm25") if rows else ():
+    for method in [each.__name__ for each in METHODS] if rows else ():
         tops = "  ".join(f"top {k}: {sum(row[method] <= k for row in rows):2}" for k in (1, 5, 10))
         reciprocal = sum(1 / row[method] for row in rows) / len(rows)
-        print(f"{label:22} {len(rows):2} cases  {method:5} {tops}  MRR {reciprocal:.2f}")
+        print(f"{label:22} {len(rows):2} cases  {method:11} {tops}  MRR {reciprocal:.2f}")
 
 
 def main():
@@ -127,10 +141,7 @@ def main():
     parser.add_argument("--download", action="store_true")
     parser.add_argument("--part", choices=("tuning", "held-out"))
     parser.add_argument("--work", type=Path, help="keep the checkouts here")
-    parser.add_argument("--without", choices=sorted(CLUES), help="leave out a source of clues")
     options = parser.parse_args()
-    if options.without:
-        setattr(*CLUES[options.without], lambda *arguments: ())
     started = time.process_time()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["KERNFORGE_HOME"] = scratch

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,10 +12,11 @@ from attrs import evolve, frozen
 
 from kernforge import KernforgeError, log
 from kernforge.app import App
+from kernforge.confine import inside
 from kernforge.errors import NewerFormatError
 from kernforge.records import Evidence
 from kernforge.redaction import redact
-from kernforge.serial import from_data, read_json, to_data
+from kernforge.serial import from_data, read_json, refuse_newer, to_data
 from kernforge_analysis import store
 from kernforge_analysis.changes import Fingerprints, changes, fingerprints
 from kernforge_analysis.claims import Verifier
@@ -116,7 +118,7 @@ def _run(app: App, folder: Path, request: AnalyzeRequest) -> AnalyzeResult:
         analysis.skipped,
         analysis.claims_checked,
         len(analysis.rejected),
-        tuple(documents.next_commands(analysis)),
+        tuple(documents.next_commands(analysis, app.plugins.commands)),
         analysis.model,
     )
 
@@ -129,7 +131,8 @@ def artifact_paths(app: App, names: Iterable[str]) -> dict[str, str]:
 
 def _check_options(request: AnalyzeRequest) -> None:
     for given, option, modes in (
-        (request.symbols, "--to or --symbol", ("trace", "impact")),
+        (request.symbols, "--symbol", ("trace", "impact")),
+        (request.targets, "--to", ("trace",)),
         (request.sources, "--from", ("trace",)),
         (request.files, "--file", ("impact",)),
         (request.range, "--range", ("impact",)),
@@ -151,9 +154,11 @@ def _folder(app: App, request: AnalyzeRequest) -> Path:
     # Callers lie outside the folder that holds a symbol, so these two modes are never narrowed.
     names = [] if request.mode in ("trace", "impact") else _FOLDER_IN_GOAL.findall(request.goal)
     root = app.workspace.root
-    folders = (root / name.replace("\\", "/") for name in names if len(name) < 200)
-    inside = (each.resolve() for each in folders if each.is_dir())
-    return next((each for each in inside if each.is_relative_to(root)), root)
+    for name in names:
+        with contextlib.suppress(KernforgeError, OSError):
+            if (folder := inside(name.replace("\\", "/"), [root])).is_dir():
+                return folder
+    return root
 
 
 def _answer(app: App, found: Survey, request: AnalyzeRequest) -> tuple[Section, ...]:
@@ -162,37 +167,8 @@ def _answer(app: App, found: Survey, request: AnalyzeRequest) -> tuple[Section, 
     if request.mode == "impact":
         return impact(app, found.project, found.entries, found.analysis, request)
     if request.mode == "performance" and request.goal:
-        return _focused(found.analysis, request.goal)
+        return sections.focused_hotspots(found.analysis.hotspots, request.goal)
     return ()
-
-
-def _focused(analysis: Analysis, focus: str) -> tuple[Section, ...]:
-    """The hotspots that have the most of the focus's words in their kind, summary or chain."""
-    words = {word for word in re.findall(r"[\w./:-]+", focus.lower()) if len(word) > 2} - {
-        "the",
-        "and",
-        "for",
-    }
-    texts = [
-        " ".join(
-            [
-                each.kind,
-                each.kind.replace("-", ""),
-                each.summary,
-                *(f"{s.file} {s.function}" for s in each.chain),
-            ]
-        ).lower()
-        for each in analysis.hotspots
-    ]
-    scores = [sum(word.removesuffix("s") in text for word in words) for text in texts]
-    best = max(scores, default=0)
-    kept = [each for each, score in zip(analysis.hotspots, scores, strict=True) if score == best]
-    note = (
-        ()
-        if best
-        else (Section("Focus", text=f"Nothing matches {focus!r}, so everything is shown."),)
-    )
-    return (*note, *sections.hotspots(kept))
 
 
 def _header(analysis: Analysis) -> dict[str, Any]:
@@ -207,8 +183,7 @@ def _compared(app: App, analysis: Analysis, prints: Fingerprints) -> Analysis:
         return analysis
     try:
         last = read_json(path)
-        if last["format"] > analysis.format:
-            raise NewerFormatError(path.parent)
+        refuse_newer(last, analysis.format, path.parent)
         if any(last[key] != getattr(analysis, key) for key in ("format", "path", "everything")):
             return analysis
         baseline = str(last["id"] if last["mode"] == "map" else last["baseline_map"])

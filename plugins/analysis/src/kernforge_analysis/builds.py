@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 from attrs import evolve
 
@@ -16,7 +15,7 @@ from kernforge.files import read_text
 from kernforge.serial import read_json
 from kernforge_analysis.model import Build
 from kernforge_analysis.project import Project
-from kernforge_source.build import read_builds
+from kernforge_source.build import read_builds, read_project
 from kernforge_source.cache import Cache, package_version
 from kernforge_source.index.ctext import CText
 from kernforge_source.index.grammars import language_of
@@ -26,6 +25,7 @@ from kernforge_source.tree import read_source
 _SOLUTION_PROJECT = re.compile(r'(?m)^Project\([^)\n]*\)\s*=\s*"[^"\n]*",\s*"([^"\n]*\.\w+proj)"')
 _CMAKE_COMMAND = re.compile(r"(?m)^[ \t]*(\w+)[ \t]*\(([^()]*)\)")
 _CMAKE_KEYWORD = re.compile(r"PRIVATE|PUBLIC|INTERFACE|STATIC|SHARED|MODULE|OBJECT|WIN32")
+_MAX_CMAKE_EXPANSION = 8 << 20
 _CSHARP_LIST = r"{}\s*\.\s*Add(?:Range)?\s*\(([^;]*);"
 
 
@@ -46,11 +46,8 @@ def _solution(file: Path, path: str) -> Iterator[Build]:
 
 
 def _msbuild(file: Path, path: str) -> Iterator[Build]:
-    text = read_text(file).lstrip()
-    if "<!ENTITY" in text:
-        raise ValueError("it declares XML entities")
     items: dict[str, dict[str, None]] = {}
-    for element in ElementTree.fromstring(text).iter():
+    for element in read_project(file).iter():
         values = (element.get("Include") or element.text or "").split(";")
         plain = (each.strip() for each in values if each.strip() and "(" not in each)
         items.setdefault(element.tag.rpartition("}")[2], {}).update(dict.fromkeys(plain))
@@ -90,9 +87,19 @@ def _inf(file: Path, path: str) -> Iterator[Build]:
 def _cmake(file: Path, path: str) -> Iterator[Build]:
     variables: dict[str, list[str]] = {"CMAKE_CURRENT_SOURCE_DIR": ["."]}
     targets: dict[str, dict[str, list[str]]] = {}
+    room = _MAX_CMAKE_EXPANSION
+
+    def value(use: re.Match[str]) -> str:
+        nonlocal room
+        text = " ".join(variables.get(use[1], [use[0]]))
+        room -= len(text)
+        if room < 0:
+            raise ValueError(f"its variables expand to more than {_MAX_CMAKE_EXPANSION >> 20} MiB")
+        return text
+
     for command, text in _CMAKE_COMMAND.findall(re.sub(r"#.*", "", read_text(file))):
-        text = re.sub(r"\$\{(\w+)\}", lambda v: " ".join(variables.get(v[1], [v[0]])), text)
-        words = [w.strip('"') for w in text[:100_000].split() if not _CMAKE_KEYWORD.fullmatch(w)]
+        text = re.sub(r"\$\{(\w+)\}", value, text)
+        words = [w.strip('"') for w in text.split() if not _CMAKE_KEYWORD.fullmatch(w)]
         command, name, rest = command.lower(), "".join(words[:1]), words[1:]
         if command == "project":
             variables["PROJECT_NAME"] = [name]
@@ -128,12 +135,7 @@ def _compile_commands(file: Path, path: str) -> Iterator[Build]:
 def _descriptor(file: Path, path: str) -> Iterator[Build]:
     data: Any = read_json(file)
     try:
-        modules = {
-            str(
-                each["Name"]
-            ): f"{each.get('Type', 'Runtime')}, {each.get('LoadingPhase', 'Default')}"
-            for each in data.get("Modules", ())
-        }
+        modules = {str(each["Name"]): _module_kind(each) for each in data.get("Modules", ())}
         plugins = [str(each["Name"]) for each in data.get("Plugins", ()) if each.get("Enabled")]
         engine = str(data.get("EngineAssociation") or data.get("EngineVersion") or "")
     except (AttributeError, KeyError, TypeError):
@@ -141,6 +143,10 @@ def _descriptor(file: Path, path: str) -> Iterator[Build]:
     details = ({"Engine": engine} if engine else {}) | modules
     kind = path.rpartition(".")[2].lower()
     yield Build(_stem(path), kind, path, depends=(*modules, *plugins), details=details)
+
+
+def _module_kind(module: dict[str, Any]) -> str:
+    return f"{module.get('Type', 'Runtime')}, {module.get('LoadingPhase', 'Default')}"
 
 
 def _unreal_rules(file: Path, path: str) -> Iterator[Build]:
@@ -212,7 +218,7 @@ def _read(root: Path, path: str) -> list[Build] | str:
     reader = next(each for suffix, each in _READERS.items() if path.lower().endswith(suffix))
     try:
         return list(reader(root / path, path))
-    except (KernforgeError, ValueError, ElementTree.ParseError) as error:
+    except (KernforgeError, ValueError) as error:
         return f"a broken project file: {str(error).replace(str(root / path), path)}"
 
 

@@ -61,12 +61,12 @@ def _run_options(command: output.Command) -> output.Command:
 )
 @click.option(
     "--symbol",
-    "--to",
     "symbols",
     multiple=True,
     metavar="NAME",
-    help="trace: chains to it. impact: it changed.",
+    help="trace: chains to and from it. impact: it changed.",
 )
+@click.option("--to", "targets", multiple=True, metavar="NAME", help="trace: chains to it.")
 @click.option("--from", "sources", multiple=True, metavar="NAME", help="trace: chains from it.")
 @click.option("--file", "files", multiple=True, metavar="FILE", help="impact: this file changed.")
 @click.option(
@@ -171,14 +171,10 @@ def _model_lines(run: ModelRun) -> list[str]:
 
 
 def _left_out(result: AnalyzeResult) -> str:
-    from kernforge_analysis.wording import some
+    from kernforge_analysis.wording import FOREIGN, some
 
-    usual = [path for path, why in result.skipped.items() if why in ("generated", "vendored")]
-    lines = [
-        f"{path}: {why}"
-        for path, why in result.skipped.items()
-        if why not in ("generated", "vendored")
-    ]
+    usual = [path for path, why in result.skipped.items() if why in FOREIGN]
+    lines = [f"{path}: {why}" for path, why in result.skipped.items() if why not in FOREIGN]
     if len(lines) > 20:
         lines[20:] = [f"and {len(lines) - 20:,} more, listed in OPERATIONS.md"]
     if usual:

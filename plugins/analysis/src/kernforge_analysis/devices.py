@@ -28,7 +28,7 @@ _SDK_RIGHTS = {"ALL": "GA", "R": "GR", "RW": "GRGW", "RX": "GRGX", "RWX": "GRGWG
 _ALLOWED = re.compile(r"\(A;[^;]*;([^;]*);[^;]*;[^;]*;([^;)]*)\)")
 _INF_SECURITY = re.compile(r'(?im)^[ \t]*HKR\s*,\s*,\s*Security\s*,[^,\n]*,\s*"([^"\n]*)"')
 _MANIFEST_PROVIDER = re.compile(r"<provider\b[^<>]*>")
-_XML_COMMENT = re.compile(r"<!--(?:(?!-->)[\s\S])*+-->")
+_XML_COMMENT = re.compile(r"<!--(?:(?!-->)[\s\S])*+(?:-->)?")
 _NO_ACL = {
     "device": "no ACL here: the INF's, or else the default of its device type",
     "pipe": "no ACL here: the default lets everyone read",
@@ -56,9 +56,11 @@ def _neighbours(
     project: Project, path: str, endpoint: Endpoint, others: tuple[Endpoint, ...], acls: bool
 ) -> list[Endpoint]:
     """The ACLs, or else the things that take one, in the same function."""
-    function = project.function_at(path, endpoint.line)
+    function = project.index.function_at(path, endpoint.line)
     kinds = ("acl",) if acls else ("device", "pipe", "filter port")
-    return [e for e in others if e.kind in kinds and project.function_at(path, e.line) == function]
+    return [
+        e for e in others if e.kind in kinds and project.index.function_at(path, e.line) == function
+    ]
 
 
 def _device(

@@ -68,7 +68,7 @@ class Entries:
             entries.append(Entry(role, self._project.cite(number), slot, registered))
 
     def _at(self, place: Cite, role: str) -> None:
-        number = self._project.function_at(place.file, place.line)
+        number = self._project.index.function_at(place.file, place.line)
         if number is not None and not self._has_role(number):
             self._add(number, role)
 
@@ -77,7 +77,7 @@ class Entries:
 
     def _registered(self, path: str, slot: Slot) -> None:
         project = self._project
-        number = project.resolve(slot.function, path, project.function_at(path, slot.line))
+        number = project.resolve(slot.function, path, project.index.function_at(path, slot.line))
         if number is None:
             return
         at = project.cite_line(path, slot.line, slot.function)

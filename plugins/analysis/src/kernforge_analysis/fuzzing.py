@@ -82,7 +82,7 @@ def _exposure(project: Project, entries: Entries) -> Iterator[_Reason]:
 
 def _control_codes(project: Project, ioctls: Sequence[Ioctl]) -> Iterator[_Reason]:
     for ioctl in ioctls:
-        number = project.function_at(ioctl.handler_file, ioctl.handler_line)
+        number = project.index.function_at(ioctl.handler_file, ioctl.handler_line)
         if number is None:
             continue
         yield number, 10, "handles an IOCTL"
@@ -97,7 +97,7 @@ def _control_codes(project: Project, ioctls: Sequence[Ioctl]) -> Iterator[_Reaso
 def _remote_calls(project: Project, rpcs: Sequence[Rpc]) -> Iterator[_Reason]:
     for rpc in rpcs:
         at = rpc.implementation
-        number = project.function_at(at.file, at.line) if at else None
+        number = project.index.function_at(at.file, at.line) if at else None
         if number is not None and rpc.direction == "Server" and rpc.validation != "checked":
             yield number, 20, "its arguments are not validated"
 
@@ -105,7 +105,7 @@ def _remote_calls(project: Project, rpcs: Sequence[Rpc]) -> Iterator[_Reason]:
 def _findings(project: Project, findings: Sequence[Finding]) -> Iterator[_Reason]:
     seen = set()
     for finding in findings:  # the most severe first
-        number = project.function_at(finding.file, finding.line)
+        number = project.index.function_at(finding.file, finding.line)
         if number is not None and number not in seen:
             seen.add(number)
             points = 25 + 15 * SEVERITIES.index(finding.severity)

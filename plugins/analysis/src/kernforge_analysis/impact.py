@@ -28,7 +28,7 @@ class _Seeds:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.functions: dict[int, str] = {}
-        self.names: dict[str, str] = {}  # a macro or type -> the file that defines it
+        self.names: dict[str, set[str]] = {}  # a macro or type -> the files that define it
         self.files: dict[str, None] = {}
 
     def add_symbol(self, number: int) -> None:
@@ -37,8 +37,12 @@ class _Seeds:
         if symbol.kind == "function":
             self.functions[number] = "changed"
         else:
-            self.names[symbol.name] = symbol.file
-            self.names[f"P{symbol.name}"] = symbol.file  # Windows' name for a pointer to it
+            self.add_name(symbol.name, symbol.file)
+            self.add_name(f"P{symbol.name}", symbol.file)  # Windows' name for a pointer to it
+
+    def add_name(self, name: str, path: str) -> None:
+        self.files[path] = None
+        self.names.setdefault(name, set()).add(path)
 
     def add_lines(self, path: str, lines: range) -> None:
         index = self._project.index
@@ -48,22 +52,25 @@ class _Seeds:
             if symbol.line < lines.stop and lines.start <= symbol.end_line:
                 self.add_symbol(number)
         macros = index.files[path].macros if path in index.files else {}
-        self.names |= {name: path for name, (line, _) in macros.items() if line in lines}
+        for name, (line, _) in macros.items():
+            if line in lines:
+                self.add_name(name, path)
 
     def add_users(self) -> None:
         """Functions that use a changed macro or type, or a macro that is built from one."""
         index = self._project.index
         pending = set(self.names)
         while pending:
-            built = {
-                name: file.path
+            built = [
+                (name, file.path)
                 for file in index.files.values()
                 for name, (_, text) in file.macros.items()
                 if name not in self.names
                 and self._seen(pending.intersection(WORD.findall(text)), file.path)
-            }
-            self.names |= built
-            pending = set(built)
+            ]
+            for name, path in built:
+                self.names.setdefault(name, set()).add(path)
+            pending = {name for name, _ in built}
         for number, symbol in enumerate(index.symbols if self.names else ()):
             words = {
                 *symbol.words.split(),
@@ -78,10 +85,9 @@ class _Seeds:
     def _seen(self, names: set[str], path: str) -> str:
         """The first of these names that means the changed definition in `path`."""
         index = self._project.index
-        c_family = index.files[path].language in ("c", "cpp")
-        return min(
-            (n for n in names if not c_family or self.names[n] in index.visible(path)), default=""
-        )
+        if index.files[path].language in ("c", "cpp"):
+            names = {name for name in names if index.visible(path).keys() & self.names[name]}
+        return min(names, default="")
 
 
 def impact(
@@ -120,12 +126,12 @@ def _seeds(app: App, project: Project, request: AnalyzeRequest) -> _Seeds:
     seeds, index = _Seeds(project), project.index
     for name in request.symbols:
         homes = [file.path for file in index.files.values() if name in file.macros]
-        seeds.names |= dict.fromkeys([name] if homes else [], "".join(homes[:1]))
-        seeds.files |= dict.fromkeys(homes[:1])
-        for number in [] if homes and not index.find(name) else look_up(project, [name]):
+        for home in homes:
+            seeds.add_name(name, home)
+        for number in index.find(name) if homes else look_up(project, [name]):
             seeds.add_symbol(number)
     for given in request.files:
-        path = app.workspace.relative(app.workspace.resolve(given))
+        path = app.workspace.relative(app.workspace.resolve(given.replace("\\", "/")))
         if path not in index.files and path not in index.others:
             raise KernforgeError(f"{given} is not one of the analysed files")
         seeds.add_lines(path, _WHOLE)
@@ -145,6 +151,8 @@ def _changed_lines(app: App, revisions: str) -> Iterator[tuple[str, range]]:
         raise KernforgeError("this is not a git repository: give impact a --symbol or a --file")
     if revisions.startswith("-"):
         raise KernforgeError(f"--range takes revisions such as main..HEAD, not {revisions!r}")
+    if not (revisions or git.commit_of(root, "HEAD")):  # before the first commit, all is new
+        return ((path, _WHOLE) for path in git.uncommitted_files(root))
     changes = dict(_diff(app, revisions or "HEAD"))
     if ".." in revisions:
         # Line numbers are those of the range's end. Where a file has moved on, all of it counts.
@@ -183,7 +191,7 @@ def _retests(
         )
 
     for ioctl in analysis.ioctls:
-        handler = project.function_at(ioctl.handler_file, ioctl.handler_line)
+        handler = project.index.function_at(ioctl.handler_file, ioctl.handler_line)
         if ioctl.name in seeds.names:
             yield Row(("IOCTL", ioctl.name, "its code changed"), (Cite(ioctl.file, ioctl.line),))
         elif handler is not None and _runs_change(
@@ -206,7 +214,7 @@ def _runs_change(
     project: Project, path: str, line: int, handler: int, seeds: _Seeds, tree: Tree
 ) -> bool:
     """A code that its dispatcher handles is affected only by the calls under its label."""
-    if handler in seeds.functions or handler != project.function_at(path, line):
+    if handler in seeds.functions or handler != project.index.function_at(path, line):
         return handler in tree
     own = (each for each in project.facts[path].selections if each.line == line)
     return any(

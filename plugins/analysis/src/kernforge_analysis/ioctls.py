@@ -15,6 +15,7 @@ from kernforge_source import symbols
 _HELPER = re.compile(
     r"(?i)print|trace|debug|dbg|dump|assert|complete(?:io)?(?:request|irp)|(?-i:Log|LOG|\blog)(?![a-z])"
     r"|(?:acquire|release)\w*lock|get\w*(?:context|extension)$|^sizeof|^UNREFERENCED|^NT_SUCCESS"
+    r"|^(?:info|warn|warning|err|error|verbose)$"
 )
 _ONLY_LOGS = re.compile(r"(?:Log|Debug|Dbg|Trace|Print|Dump)(?![a-z])")
 _REQUEST = re.compile(r"(?i)irp|request|buf|srb|data|len")
@@ -52,7 +53,7 @@ def _merged(first: Ioctl, second: Ioctl) -> Ioctl:
 
 
 def _row(project: Project, path: str, selection: Selection) -> Ioctl | None:
-    dispatcher = project.function_at(path, selection.line)
+    dispatcher = project.index.function_at(path, selection.line)
     handler, call = _handler(project, path, selection, dispatcher)
     if handler is None or (
         handler == dispatcher and _ONLY_LOGS.search(project.symbols[handler].name)

@@ -175,7 +175,7 @@ class _Lens:
 
     def _in_loop(self, step: Cite) -> bool:
         project = self._project
-        number = project.function_at(step.file, step.line)
+        number = project.index.function_at(step.file, step.line)
         body = (
             None
             if number is None

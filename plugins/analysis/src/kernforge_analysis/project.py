@@ -36,7 +36,7 @@ class Project:
         edges = [dict(callees) for callees in self.index.callees]
         for path, facts in self.facts.items():
             for slot in facts.slots:
-                owner = None if slot.declared else self.function_at(path, slot.line)
+                owner = None if slot.declared else self.index.function_at(path, slot.line)
                 target = self.resolve(slot.function, path, owner)
                 if owner is not None and target is not None:
                     edges[owner].setdefault(target, slot.line)
@@ -73,10 +73,6 @@ class Project:
             labels = self._classified[call] = qualified or self._classes(called_name(call))
         return labels
 
-    def function_at(self, path: str, line: int) -> int | None:
-        number = self.index.at(path, line)
-        return number if number is not None and self.symbols[number].kind == "function" else None
-
     def resolve(self, call: str, path: str, caller: int | None) -> int | None:
         return self.index.resolve(call, path, "" if caller is None else self.symbols[caller].owner)
 
@@ -85,7 +81,7 @@ class Project:
         return Cite(symbol.file, symbol.line, symbol.name)
 
     def cite_line(self, path: str, line: int, shows: str = "") -> Cite:
-        number = self.function_at(path, line)
+        number = self.index.function_at(path, line)
         return Cite(path, line, "" if number is None else self.symbols[number].name, shows)
 
     def chain(self, path: Sequence[int], call: tuple[str, int] | None = None) -> tuple[Cite, ...]:

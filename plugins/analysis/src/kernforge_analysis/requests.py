@@ -22,39 +22,32 @@ class WorkerSettings:
 
 @frozen
 class AnalyzeRequest:
-    """`trace` follows calls from `sources` and to `symbols`. `impact` starts at `symbols`, `files`
-    and the git `range`. With none of them, both look for names in `goal`.
-    """
-
-    mode: Mode = "map"
-    goal: str = ""
+    mode: Mode = argument("map", "The question to answer.")
+    goal: str = argument("", "In words. trace and impact look in it for names, if given none.")
     path: str = argument("", "The folder to analyze; by default the workspace.", path=True)
-    symbols: tuple[str, ...] = ()
-    sources: tuple[str, ...] = ()
-    files: tuple[str, ...] = argument((), "Changed files, for the impact mode.", path=True)
-    range: str = ""
+    symbols: tuple[str, ...] = argument((), "trace: chains to and from them. impact: they changed.")
+    sources: tuple[str, ...] = argument((), "trace: functions that chains start at.")
+    targets: tuple[str, ...] = argument((), "trace: functions that chains end at.")
+    files: tuple[str, ...] = argument((), "impact: files that changed.", path=True)
+    range: str = argument("", "impact: commits, as main..HEAD; by default what is uncommitted.")
     everything: bool = argument(False, "Include vendored and generated code.")
-    jobs: int = 0
-    cached: bool = True
+    jobs: int = argument(0, "Worker processes; 0 takes the setting.")
+    cached: bool = argument(True, "False reads every file again.")
     with_model: bool = argument(False, "Also have the user's model read the source: slow and paid.")
     publish: bool = argument(True, "False only answers, and leaves the last analysis in place.")
 
 
 @frozen
 class DocumentRequest:
-    """`document` is a name such as FUZZ_TARGETS."""
-
-    document: str = "FINAL_REPORT"
+    document: str = argument("FINAL_REPORT", "A name that latest_analysis lists.")
 
 
 @frozen
 class ContextRequest:
-    query: str
-    limit: int = 5
+    query: str = argument(help="Names of functions, files or codes, or words in them.")
+    limit: int = argument(5, "The most texts to return; 0 for all.")
 
 
 @frozen
 class LatestRequest:
-    """`limit` is the most IOCTLs and fuzz targets to return."""
-
-    limit: int = 50
+    limit: int = argument(50, "The most IOCTLs and fuzz targets to return; 0 for all.")

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from attrs import frozen
 
 from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.files import read_text, write_atomic
-from kernforge.serial import from_data
+from kernforge.serial import from_data, refuse_newer
 from kernforge_analysis import store
 from kernforge_analysis.analyze import artifact_paths
 from kernforge_analysis.builds import stamp
 from kernforge_analysis.model import FORMAT, Analysis, Ioctl, Stats, Target
 from kernforge_analysis.reports import artifacts
-from kernforge_analysis.reports.documents import documents, next_commands
+from kernforge_analysis.reports.documents import documents, next_commands, repeat_command
 from kernforge_analysis.reports.markdown import markdown
 from kernforge_analysis.requests import ContextRequest, DocumentRequest, LatestRequest
 from kernforge_source.collector import paused_collection
@@ -51,21 +52,33 @@ class Latest:
     stale: tuple[str, ...]
 
 
+@frozen
+class DocumentText:
+    document: str
+    text: str
+
+
+@frozen
+class Context:
+    """Each result is a line of `vector_corpus.jsonl`."""
+
+    results: tuple[Mapping[str, str], ...]
+
+
 def refresh(app: App) -> RefreshResult:
     """Write the documents and the dashboard again, marking what rests on a changed file."""
     with paused_collection():
         analysis = _load(app)
         stale = _stale(app, analysis)
-        try:
+        with _sound():
             structure = json.loads(_read(app, artifacts.STRUCTURE))
             files = artifacts.rendered(
                 app.workspace.root, analysis, documents(analysis), structure, stale
             )
-        except (ValueError, LookupError, TypeError):
-            raise KernforgeError(f"the saved analysis is damaged: {_AGAIN}") from None
     for name, content in files.items():
         write_atomic(store.latest(app) / name, content)
-    commands = ["kernforge analyze-project"] if stale else next_commands(analysis)[1:]
+    onward = next_commands(analysis, app.plugins.commands)[1:]
+    commands = [repeat_command(analysis)] if stale else onward
     return RefreshResult(
         analysis.id,
         artifact_paths(app, files),
@@ -83,37 +96,41 @@ def latest(app: App, request: LatestRequest) -> Latest:
         a.path,
         a.stats,
         tuple(documents(a)),
-        a.ioctls[: request.limit],
-        a.targets[: request.limit],
+        a.ioctls[: _most(request.limit)],
+        a.targets[: _most(request.limit)],
         tuple(_stale(app, a)),
     )
 
 
-def read_document(app: App, request: DocumentRequest) -> dict[str, str]:
+def read_document(app: App, request: DocumentRequest) -> DocumentText:
     analysis = _load(app)
     known = documents(analysis)
     name = request.document.upper().removesuffix(".MD")
     if name not in known:
         raise KernforgeError(
-            f"the last run has no document {request.document!r}, only {', '.join(known)}"
+            f"there is no document {request.document!r:.80}: use {', '.join(known)}"
         )
-    return {"document": name, "text": markdown(analysis, known[name], _stale(app, analysis))}
+    return DocumentText(name, markdown(analysis, known[name], _stale(app, analysis)))
 
 
-def context(app: App, request: ContextRequest) -> dict[str, object]:
+def context(app: App, request: ContextRequest) -> Context:
     """The texts of the vector corpus with the most of the query's rarer words."""
-    try:
+    with _sound():
         texts = [json.loads(line) for line in _read(app, "vector_corpus.jsonl").splitlines()]
         contents = [text["content"].lower() for text in texts]
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise KernforgeError(f"the saved analysis is damaged: {_AGAIN}") from None
     scores = [0.0] * len(texts)
     for word in sorted(set(re.findall(r"\w+", request.query.lower()))):
         having = [number for number, content in enumerate(contents) if word in content]
         for number in having:
             scores[number] += math.log(1 + len(texts) / len(having))
     best = sorted((n for n, score in enumerate(scores) if score), key=lambda n: -scores[n])
-    return {"results": [texts[number] for number in best[: request.limit]]}
+    return Context(tuple(texts[number] for number in best[: _most(request.limit)]))
+
+
+def _most(limit: int) -> int | None:
+    if limit < 0:
+        raise KernforgeError("the limit cannot be negative: use 0 for all")
+    return limit or None
 
 
 def _read(app: App, name: str) -> str:
@@ -124,16 +141,19 @@ def _read(app: App, name: str) -> str:
 
 
 def _load(app: App) -> Analysis:
-    try:
+    with _sound():
         data = json.loads(_read(app, artifacts.SNAPSHOT))
-        version = data["format"]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise KernforgeError(f"the saved analysis is damaged: {_AGAIN}") from None
-    if version != FORMAT:
-        raise KernforgeError(
-            f"the saved analysis has format {version}, and this Kernforge reads {FORMAT}"
-        )
+    refuse_newer(data, FORMAT, store.latest(app))
     return from_data(data, Analysis, f"the saved analysis is damaged, so {_AGAIN}")
+
+
+@contextlib.contextmanager
+def _sound() -> Iterator[None]:
+    """For reading saved files that are too large to check field by field."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise KernforgeError(f"the saved analysis is damaged: {_AGAIN}") from None
 
 
 def _stale(app: App, analysis: Analysis) -> dict[str, None]:

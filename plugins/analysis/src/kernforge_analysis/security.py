@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kernforge import log
 from kernforge.app import App
-from kernforge.records import FINDINGS, SEVERITIES, Finding
+from kernforge.records import CLOSED, FINDINGS, SEVERITIES, Finding
 from kernforge.storage import Query
 from kernforge_analysis.entries import Entries
 from kernforge_analysis.model import Exposure
@@ -15,7 +15,6 @@ from kernforge_analysis.project import Project, reach, to_start
 
 # Most dangerous first.
 CATEGORIES = ("execute", "privileged", "memory", "handle", "game-state", "rpc", "telemetry")
-_CLOSED = ("fixed", "source-false-positive", "stale")
 
 
 def exposures(project: Project, entries: Entries) -> tuple[Exposure, ...]:
@@ -63,5 +62,5 @@ def fresh_findings(app: App, project: Project, paths: Sequence[Path]) -> tuple[F
 
 
 def _open(project: Project, findings: list[Finding]) -> tuple[Finding, ...]:
-    own = (f for f in findings if f.file in project.index.files and f.status not in _CLOSED)
+    own = (f for f in findings if f.file in project.index.files and f.status not in CLOSED)
     return tuple(sorted(own, key=lambda f: (-SEVERITIES.index(f.severity), f.file, f.line, f.id)))

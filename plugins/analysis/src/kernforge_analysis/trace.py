@@ -24,9 +24,9 @@ def look_up(project: Project, names: Iterable[str]) -> list[int]:
         file, name = place.groups() if place else ("", given)
         found = [n for n in project.index.find(name) if project.symbols[n].file.endswith(file)]
         if not found:
-            close = get_close_matches(name, {symbol.name for symbol in project.symbols}, 3)
+            close = get_close_matches(name[:100], {symbol.name for symbol in project.symbols}, 3)
             hint = f": did you mean {' or '.join(close)}?" if close else ""
-            raise KernforgeError(f"no function or type is named {given!r}{hint}")
+            raise KernforgeError(f"there is no function or type {given!r:.80}{hint}")
         numbers += found
     return numbers
 
@@ -38,11 +38,13 @@ def named_in(project: Project, goal: str) -> list[int]:
 
 
 def trace(project: Project, entries: Entries, request: AnalyzeRequest) -> tuple[Section, ...]:
-    sources, targets = look_up(project, request.sources), look_up(project, request.symbols)
-    if sources and targets:
+    sources, targets = look_up(project, request.sources), look_up(project, request.targets)
+    both_ways = look_up(project, request.symbols)
+    if sources and targets and not both_ways:
         return (_between(project, sources, targets),)
-    if not (sources or targets):
-        sources = targets = named_in(project, request.goal)
+    if not (sources or targets or both_ways):
+        both_ways = named_in(project, request.goal)
+    sources, targets = sources + both_ways, targets + both_ways
     if not (sources or targets):
         return (_outward(project, "Chains from start-up", list(entries.that_are("startup"))),)
     sections = [_inward(project, entries, targets)] if targets else []

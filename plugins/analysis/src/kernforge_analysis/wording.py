@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from kernforge.output import listed
 from kernforge_analysis.model import Cite
 
+FOREIGN = ("generated", "vendored")  # the reasons for leaving code out that --all overrides
 _PLAIN_ARGUMENT = re.compile(r"[\w./:-]+")
 
 
@@ -16,9 +18,7 @@ def spoken(chain: Sequence[Cite]) -> str:
 
 
 def some(names: Iterable[str], most: int = 6) -> str:
-    listed = list(names)
-    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + more
+    return listed(list(names), most)
 
 
 def argument(text: str, placeholder: str) -> str:

@@ -15,6 +15,7 @@ from kernforge_root_cause.requests import MatchRequest
 from kernforge_root_cause.symptom import read_symptom
 from kernforge_source.index import load_index
 
+MAX_MATCHES = 10
 _FIND = 'kernforge find-root-cause "SYMPTOM"'
 
 
@@ -50,7 +51,7 @@ def match_patterns(app: App, request: MatchRequest) -> Matches:
     known = patterns.load_patterns(app, request.pattern_pack_paths)
     symptom = read_symptom(request.problem)
     types = _checked(request.types, known) or priors.project_types(Code(load_index(app)))
-    found = tuple(patterns.match(known, symptom, types)[:10])
+    found = tuple(patterns.match(known, symptom, types)[:MAX_MATCHES])
     if not found and (elsewhere := patterns.match(known, symptom, [])):
         kind = elsewhere[0].pattern.project_types[0]
         if kind.isidentifier():  # a workspace's pack must not add words to the command
@@ -77,7 +78,5 @@ def _checked(types: Sequence[str], known: Sequence[Pattern]) -> list[str]:
     names = sorted({name for pattern in known for name in pattern.project_types})
     for name in types:
         if patterns.type_name(name) not in names:
-            raise KernforgeError(
-                f"no pattern has the project type {name!r}: use {', '.join(names)}"
-            )
+            raise KernforgeError(f"there is no project type {name!r:.80}: use {', '.join(names)}")
     return [patterns.type_name(name) for name in types]

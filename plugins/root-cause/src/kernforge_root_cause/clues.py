@@ -63,7 +63,7 @@ def _located(code: Code, frame: Frame) -> list[int]:
     if not frame.file:
         return named if len(named) <= _MAX_NAMESAKES else []
     paths = _closest_files(code.index.files, frame.file)
-    around = [n for path in paths if (n := code.function_at(path, frame.line)) is not None]
+    around = [n for path in paths if (n := code.index.function_at(path, frame.line)) is not None]
     in_file = [number for number in named if code.symbols[number].file in paths]
     return [number for number in in_file if number in around] or in_file or around
 
@@ -129,7 +129,7 @@ def from_findings(
     for finding in findings:
         # The file may have changed since the scan.
         named = [n for n in code.named(finding.function) if code.symbols[n].file == finding.file]
-        around = code.function_at(finding.file, finding.line)
+        around = code.index.function_at(finding.file, finding.line)
         number = around if around in named else next(iter(named), None)
         if number is not None:
             weight = 0.5 if finding.bug_class in classes else 0.1

@@ -35,10 +35,6 @@ class Code:
         found = self._named.get(short, [])
         return [n for n in found if [self.symbols[n].owner] == owners[-1:]] or found
 
-    def function_at(self, path: str, line: int) -> int | None:
-        number = self.index.at(path, line)
-        return number if number is not None and self.symbols[number].kind == "function" else None
-
     def file_lines(self, path: str) -> list[str]:
         if path not in self._lines:
             self._lines[path] = self.index.text(path).split("\n")

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.git import is_repository
-from kernforge.records import EVIDENCE, FINDINGS, Evidence, Finding
+from kernforge.records import CLOSED, EVIDENCE, FINDINGS, Evidence, Finding
 from kernforge.redaction import redact
 from kernforge.storage import Query
 from kernforge_root_cause import clarity, patterns, priors
@@ -25,7 +25,6 @@ from kernforge_source.index import load_index
 
 MAX_CANDIDATES = 100
 
-_CLOSED = ("fixed", "stale", "source-false-positive")
 _NOT_ENGLISH = re.compile(r"[^\W\x00-\x7f]{2}")
 _SHARPER = f'kernforge find-root-cause "{clarity.TEMPLATE}"'
 _WITH_LOG = "kernforge find-root-cause --file PROBE.log"
@@ -90,7 +89,7 @@ def _candidates(
     matches: Sequence[patterns.Match],
     team: workers.Team | None,
 ) -> tuple[Candidate, ...]:
-    closed = tuple(f"status:{status}" for status in _CLOSED)
+    closed = tuple(f"status:{status}" for status in CLOSED)
     findings = list(map(Finding.of, app.storage.find(Query(FINDINGS, without_labels=closed))))
     ranking = Ranking(code, symptom, matches, findings, request.since)
     explainer = Explainer(code, ranking, matches, findings)

@@ -32,6 +32,7 @@ class Terms:
     def __init__(self, prose: str) -> None:
         self.weights: dict[str, float] = {}
         self.typed: dict[str, str] = {}
+        self.phrases: dict[str, str] = {}  # as `typed`, with the space between joined words
         self._stems: dict[str, dict[str, float]] = defaultdict(dict)
         self._prefixes: dict[str, dict[str, float]] = defaultdict(dict)
         self._known: dict[str, dict[str, float]] = {}
@@ -74,10 +75,12 @@ class Terms:
         counts: Counter[str] = Counter()
         headline: set[str] = set()
         for position, line in enumerate(prose.strip().split("\n")):
-            for word in _searchable(line):
+            for phrase in _searchable(line):
+                word = phrase.replace(" ", "")
                 term = words.stem(word)
                 counts[term] += 1
                 self.typed.setdefault(term, word)
+                self.phrases.setdefault(term, phrase)
                 if position == 0:
                     headline.add(term)
         products = {stem for name in _PRODUCT.findall(prose) for stem in words.stems(name)}
@@ -108,7 +111,7 @@ class Terms:
 
 
 def _searchable(line: str) -> Iterator[str]:
-    """Words, and neighbours joined as an identifier would join them."""
+    """Words, and pairs of neighbours, which an identifier may join."""
     previous = ""
     for word in words.parts(line):
         if not word.isascii():
@@ -116,7 +119,7 @@ def _searchable(line: str) -> Iterator[str]:
         elif not words.is_filler(word):
             yield word
             if previous:
-                yield previous + word
+                yield f"{previous} {word}"
         previous = word if word.isascii() and not words.is_filler(word) else ""
 
 
@@ -159,7 +162,9 @@ class TextRanking:
         """The symptom's words that count most in a function."""
         counts = self._counts.get(number, {})
         best = sorted(counts, key=lambda term: -self.worth[term] * min(counts[term], 1))
-        return [self.terms.typed[term] for term in best[:5]]
+        phrases = [self.terms.phrases[term] for term in best[:5]]
+        paired = {word for phrase in phrases if " " in phrase for word in phrase.split()}
+        return [phrase for phrase in phrases if phrase not in paired]
 
     def _body(
         self, number: int, length: float, holders: Mapping[str, Mapping[int, float]]

@@ -150,8 +150,8 @@ class _Client:
                 self._pause = self._pause or 2**attempt
             else:
                 break
-        hint = " Check GITHUB_TOKEN." if status == 401 else ""
-        raise KernforgeError(f"GitHub answered {status}: {message or 'no reason given'}.{hint}")
+        hint = ": check GITHUB_TOKEN" if status == 401 else ""
+        raise KernforgeError(f"GitHub answered {status}: {message or 'no reason given'}{hint}")
 
     def _wait(self) -> None:
         if self._pause > self._patience:
@@ -172,10 +172,12 @@ class _Client:
             except urllib.error.HTTPError as refusal:
                 reply = refusal
             with reply:
-                body = reply.read(MAX_REPLY_BYTES)
+                body = reply.read(MAX_REPLY_BYTES + 1)
         except (OSError, ValueError, http.client.HTTPException) as error:
             cause = getattr(error, "reason", error)
             raise KernforgeError(f"cannot reach {self._api}: {cause}") from None
+        if len(body) > MAX_REPLY_BYTES:
+            raise KernforgeError(f"{self._api} answered with more than {MAX_REPLY_BYTES >> 20} MiB")
         try:
             page = json.loads(body)
         except (ValueError, RecursionError):

@@ -46,15 +46,11 @@ def from_state(
     best = max(text.worth.values(), default=1)
     for number, score in suspects.items():
         for variable, line in _state_read(code, number, failing.get(number, 0)).items():
-            fit = 1 if line == failing.get(number) else min(text.score_of(variable) / best, 1)
+            fails = line == failing.get(number)
+            fit = 1 if fails else min(text.score_of(variable) / best, 1)
             writers = _writers(code, variable, number) if fit else {}
             for writer, at in writers.items() if len(writers) <= _MAX_WRITERS else ():
-                weight = (
-                    (0.4 if line == failing.get(number) else 0.2)
-                    * score
-                    * fit
-                    / math.sqrt(len(writers))
-                )
+                weight = (0.4 if fails else 0.2) * score * fit / math.sqrt(len(writers))
                 note = f"it changes {variable}, which {code.symbols[number].name} relies on"
                 yield Clue("state", writer, weight, note, at, number, variable)
 

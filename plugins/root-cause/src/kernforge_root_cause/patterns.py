@@ -19,7 +19,14 @@ BUILT_IN = Path(__file__).with_name("packs")
 PLACEHOLDER_CAUSE = "Unknown: read the fix and describe the cause."
 MAX_PACKS = 200
 
-_SOURCE_TYPES = "curated_seed github_issue github_commit cve_record msrc_cve research".split()  # noqa: SIM905
+_SOURCE_TYPES = (
+    "curated_seed",
+    "github_issue",
+    "github_commit",
+    "cve_record",
+    "msrc_cve",
+    "research",
+)
 _TOO_GENERAL = re.compile(
     r"(?i).{0,2}|\W*(?:bug|code|data|error|file|fix|get|main|null|return|set|src|status|test|value"
     r"|cpp|true|false)\W*"

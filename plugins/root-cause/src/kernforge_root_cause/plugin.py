@@ -6,7 +6,7 @@ import click
 
 from kernforge import hookimpl
 from kernforge.app import App
-from kernforge.contracts import Tool
+from kernforge.contracts import Tool, deferred
 from kernforge.files import read_standard_input, read_text
 from kernforge.output import echo, emit, format_option
 from kernforge.settings import Section
@@ -117,7 +117,14 @@ def match(app: App, symptom: Many, types: Many, packs: Many, output_format: str)
 @click.option(
     "-o", "--output", "--out", "out", default="", metavar="FILE", help=f"By default {ISSUES_FILE}."
 )
-@click.option("--max-wait", default=120, show_default=True, help="Seconds to spend on rate limits.")
+@click.option(
+    "--max-wait",
+    type=click.IntRange(0),
+    default=120,
+    show_default=True,
+    metavar="N",
+    help="Seconds to spend on rate limits.",
+)
 @format_option()
 @click.pass_obj
 def github_search(
@@ -126,7 +133,7 @@ def github_search(
     """Save closed GitHub issues that match WORDS. Uses GITHUB_TOKEN if it is set."""
     from kernforge_root_cause.github import search
 
-    request = SearchRequest(words, types, limit, out, max(max_wait, 0))
+    request = SearchRequest(words, types, limit, out, max_wait)
     emit(search(app, request), output_format, reports.collected)
 
 
@@ -170,30 +177,20 @@ def kernforge_settings() -> list[Section]:
 
 @hookimpl
 def kernforge_tools() -> list[Tool]:
-    def find_causes(app: App, request: FindRequest) -> object:
-        from kernforge_root_cause.find import find_root_cause
-
-        return find_root_cause(app, request)
-
-    def match_patterns(app: App, request: MatchRequest) -> object:
-        from kernforge_root_cause import catalogue
-
-        return catalogue.match_patterns(app, request)
-
     return [
         Tool(
             "find_root_cause",
             "Rank the functions most likely to cause a symptom, log, bugcheck or stack trace,"
             " each with its chain in the source, a probe and what would disprove it.",
             FindRequest,
-            find_causes,
+            deferred("kernforge_root_cause.find", "find_root_cause"),
             read_only=True,
         ),
         Tool(
             "root_cause_patterns_match",
             "List the recurring kinds of bug that fit a symptom, with their usual causes.",
             MatchRequest,
-            match_patterns,
+            deferred("kernforge_root_cause.catalogue", "match_patterns"),
             read_only=True,
         ),
     ]

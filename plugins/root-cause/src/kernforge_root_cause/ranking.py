@@ -55,7 +55,7 @@ class Ranking:
         failing = {clue.function: clue.line for clue in self.stack[:1]}
         self._add(neighbours.from_calls(code, seeds))
         self._add(neighbours.from_state(code, seeds, self.text, failing))
-        if find_program("git"):
+        if since or find_program("git"):
             window = find_window(code.index.root, symptom.text, since)
             changes = history.from_history(code, self.best(_BLAMED), self.text, window)
             self._add(clue for clue in changes if clue.function in self.clues)

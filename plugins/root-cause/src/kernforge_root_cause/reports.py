@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kernforge.output import counted, plain, table
+from kernforge.output import counted, one_line, plain, shorten, table
 
 if TYPE_CHECKING:
     from kernforge_root_cause.catalogue import Listing, Matches, Validation
@@ -83,11 +83,14 @@ def _field(label: str, *texts: str) -> list[str]:
 
 def listing(result: Listing) -> str:
     rows = [
-        (plain(each.id), plain(" ".join(each.title.split())[:70]), each.project_types[0] + more)
+        (plain(each.id), shorten(one_line(each.title), 70), _first(each.project_types))
         for each in result.patterns
-        for more in [f" +{len(each.project_types) - 1}" * (len(each.project_types) > 1)]
     ]
     return _ending(result.next, table(("Id", "Title", "For"), rows), counted(len(rows), "pattern"))
+
+
+def _first(names: tuple[str, ...]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} +{len(names) - 1}"
 
 
 def matches(result: Matches) -> str:

@@ -10,6 +10,7 @@ from kernforge.settings import setting
 ISSUES_FILE = ".kernforge/root_cause/github_issues.json"
 PACK_FILE = ".kernforge/root_cause/pattern_pack.json"
 MAX_SYMPTOM = 4 << 20
+_PACKS = "More pattern packs: files or folders."
 
 
 @frozen
@@ -23,30 +24,19 @@ class RootCauseSettings:
 
 @frozen
 class FindRequest:
-    """`problem` is prose, a log, a stack trace or debugger output.
-
-    `paths` narrows the search, and `since` is a git revision that still worked.
-    """
-
-    problem: str
-    pattern_pack_paths: tuple[str, ...] = argument(
-        (), "More pattern packs: files or folders.", path=True
-    )
+    problem: str = argument(help="The symptom: prose, a log, a stack trace or debugger output.")
+    pattern_pack_paths: tuple[str, ...] = argument((), _PACKS, path=True)
     paths: tuple[str, ...] = argument((), "Files and folders to search.", path=True)
-    limit: int = 5
-    since: str = ""
+    limit: int = argument(5, "How many causes to give, up to 100.")
+    since: str = argument("", "A git revision that still worked.")
     with_model: bool = argument(False, "Also have the user's model read the source: slow and paid.")
 
 
 @frozen
 class MatchRequest:
-    """With no `types`, those of the workspace."""
-
-    problem: str
-    types: tuple[str, ...] = ()
-    pattern_pack_paths: tuple[str, ...] = argument(
-        (), "More pattern packs: files or folders.", path=True
-    )
+    problem: str = argument(help="The symptom.")
+    types: tuple[str, ...] = argument((), "Project types; by default those of the workspace.")
+    pattern_pack_paths: tuple[str, ...] = argument((), _PACKS, path=True)
 
 
 @frozen

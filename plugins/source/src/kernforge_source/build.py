@@ -37,11 +37,22 @@ def read_builds(build_files: Sequence[str], problems: list[Problem]) -> dict[str
         try:
             for source, build in reader(path):
                 builds.setdefault(source.lower(), build)
-        except (KernforgeError, ElementTree.ParseError) as error:
+        except KernforgeError as error:
             problems.append(Problem(path, 0, "", f"its settings were not used: {error}"))
         except (KeyError, TypeError, AttributeError):
             problems.append(Problem(path, 0, "", "it is not a compilation database"))
     return builds
+
+
+def read_project(path: Path) -> ElementTree.Element:
+    """An MSBuild file. Entities are refused: none has any, and they can expand without end."""
+    text = read_text(path).lstrip()
+    if "<!ENTITY" in text:
+        raise KernforgeError("it declares XML entities")
+    try:
+        return ElementTree.fromstring(text)
+    except ElementTree.ParseError as error:
+        raise KernforgeError(str(error)) from None
 
 
 def _joined(folder: str, path: str) -> str:
@@ -65,14 +76,11 @@ def _release_x64(root: ElementTree.Element) -> Iterator[tuple[str, ElementTree.E
 
 def _project(path: str) -> Iterator[tuple[str, Build]]:
     folder = posixpath.dirname(path)
-    text = read_text(Path(path)).lstrip()
-    if "<!ENTITY" in text:
-        raise KernforgeError("it declares XML entities")
     defines: dict[str, list[str]] = {"": []}
     directories: dict[str, None] = {}
     sources = []
     kernel = True
-    for tag, element, configuration in _release_x64(ElementTree.fromstring(text)):
+    for tag, element, configuration in _release_x64(read_project(Path(path))):
         own = defines.setdefault(configuration, [])
         items = [item.strip() for item in _OWN_FOLDER.sub("./", element.text or "").split(";")]
         items = [item for item in items if item and "$(" not in item and "%(" not in item]

@@ -47,9 +47,9 @@ def load_program(
     outside = [path for path in paths if not path.is_relative_to(root)]
     inside = [root] if len(outside) < len(paths) or not paths else []
     sources, build_files = tree.walk([*inside, *paths], problems)
-    excluded = tree.glob_matcher(settings.exclude)
+    excluded = tree.excluder(settings.exclude)
     named = {path.as_posix() for path in paths}
-    own = [p for p in sources if p in named or not excluded.match(app.workspace.relative(p))]
+    own = [p for p in sources if p in named or not excluded(app.workspace.relative(p))]
     directories = [*include_dirs, *((root / each).resolve() for each in settings.include_dirs)]
     # A file named alone still needs the headers beside it.
     siblings = [each for path in outside if path.is_file() for each in path.parent.glob("*.[hH]*")]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.contracts import argument
 
@@ -58,10 +57,8 @@ class Symbols:
 def find_symbol(app: App, request: SymbolRequest) -> Symbols:
     import difflib
 
-    try:
-        from kernforge_source.index import load_index
-    except ImportError:
-        raise KernforgeError("this needs the `index` extra of kernforge-source") from None
+    from kernforge_source.index import load_index
+
     index, name = load_index(app), request.name.strip()
     numbers = index.find(name)
     found = [_symbol(index, number) for number in numbers[:_MAX_SYMBOLS]]

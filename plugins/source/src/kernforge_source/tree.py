@@ -6,11 +6,11 @@ import functools
 import hashlib
 import os
 import posixpath
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from kernforge import globs
 from kernforge_source.problems import Problem
 
 MAX_FILE_BYTES = 16 << 20
@@ -20,6 +20,7 @@ CPP_SUFFIXES = (".cc", ".cpp", ".cxx")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inl", ".inc", ".w")
 SOURCE_SUFFIXES = (*C_SUFFIXES, *CPP_SUFFIXES, *HEADER_SUFFIXES)
 _BUILD_FILES = (".vcxproj", "compile_commands.json")
+_MOUNT_POINT = 0xA0000003
 _NEVER_SOURCE = frozenset(("node_modules", "__pycache__", "site-packages"))
 
 
@@ -40,13 +41,22 @@ def walk(roots: Iterable[Path], problems: list[Problem]) -> tuple[list[str], lis
             found.add(root.as_posix())
             continue
         for folder, folders, names in os.walk(root, onerror=unreadable):
-            folders[:] = [name for name in folders if name[0] != "." and name not in _NEVER_SOURCE]
             prefix = Path(folder).as_posix().rstrip("/") + "/"
+            own = (name for name in folders if name[0] != "." and name not in _NEVER_SOURCE)
+            folders[:] = [name for name in own if not is_junction(prefix + name)]
             wanted = (*SOURCE_SUFFIXES, *_BUILD_FILES)
             found.update(prefix + name for name in names if name.lower().endswith(wanted))
     ordered = sorted(found)
     sources = [path for path in ordered if path.lower().endswith(SOURCE_SUFFIXES)]
     return sources, [path for path in ordered if path.lower().endswith(_BUILD_FILES)]
+
+
+def is_junction(folder: str) -> bool:
+    """Windows' other link to a folder, which Python does not count as a link."""
+    try:
+        return os.name == "nt" and getattr(os.lstat(folder), "st_reparse_tag", 0) == _MOUNT_POINT
+    except OSError:
+        return False
 
 
 class Content(NamedTuple):
@@ -80,13 +90,11 @@ def closeness(first: str, second: str) -> int:
     return shared
 
 
-def glob_matcher(patterns: Sequence[str]) -> re.Pattern[str]:
-    """Matches a relative path that a pattern names, or that lies in a folder that one names."""
-    from fnmatch import translate
-
-    bodies = (pattern.replace("\\", "/").strip("/") for pattern in patterns)
-    forms = [form for body in bodies for form in (body, f"{body}/*", f"*/{body}", f"*/{body}/*")]
-    return re.compile("|".join(map(translate, forms)) or "(?!)", re.IGNORECASE)
+def excluder(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Tells whether a pattern names a relative path, or a folder around it, at any depth."""
+    bodies = (each.replace("\\", "/").removeprefix("./").strip("/") for each in patterns)
+    forms = [f"**/{body}{inside}" for body in bodies if body for inside in ("", "/**")]
+    return lambda path: globs.matches(forms, [path]) if forms else False
 
 
 @functools.cache

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from kernforge_source.index.cfamily import CALL as _CALL
-from kernforge_source.index.cfamily import KEYWORDS, call_name
+from kernforge_source.index.cfamily import CALL, KEYWORDS, call_name
 
 _BRACE = re.compile(r"[{}]")
 _PARENTHESIS = re.compile(r"[()]")
@@ -41,5 +40,5 @@ def statement_end(bare: str, start: int, limit: int) -> int:
 
 def calls_in(bare: str, start: int, end: int) -> list[tuple[str, re.Match[str]]]:
     """Each call as the index spells it, with its match, which ends after the parenthesis."""
-    found = (call for call in _CALL.finditer(bare, start, end) if call[1] not in KEYWORDS)
+    found = (call for call in CALL.finditer(bare, start, end) if call[1] not in KEYWORDS)
     return [(call_name(call[1], bare, call.start()), call) for call in found]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from kernforge_analysis.reading import dispatch, endpoints, reflection, regions,
 from kernforge_source.cache import Cache, digest, package_version
 from kernforge_source.index import Index, SourceFile
 from kernforge_source.index.ctext import CText
+from kernforge_source.index.loading import index_version
 from kernforge_source.index.table import Table
 
 _WORTH_WORKERS = 200
@@ -53,9 +53,7 @@ class _Task(NamedTuple):
 def read_facts(
     app: App, index: Index, codes: set[str], cache: Cache, name: str, jobs: int
 ) -> dict[str, Facts]:
-    version = package_version(Path(__file__).parent) + package_version(
-        Path(inspect.getfile(CText)).parent
-    )
+    version = package_version(Path(__file__).parent) + index_version()
     table = Table[tuple[str, Facts]](cache, name, version)
     keys = _keys(index, codes, cache, f"keys of {name}", version)
     facts = {path: row[1] for path, row in table.rows.items() if row[0] == keys.get(path)}

@@ -35,6 +35,7 @@ _GUARD = re.compile(
 )
 _GUARD_SIGNS = ("lock_guard", "_lock", "ScopeLock", "AutoLock")
 _LOOP = re.compile(r"(?=[fwd])\b(?:(?:for|while|foreach)\s*\(|do\s*(?=\{)|for\b[^{(;]*(?=\{))")
+_DEFERRED = re.compile(r"\bdefer\b[^\n]*\Z")
 _NEW = re.compile(r"\bnew\b")
 
 
@@ -133,9 +134,7 @@ def _until_released(
     end = blocks.block_end(bare, start, end)
     parts = []
     for release in releases:
-        if start <= release < end and not re.search(
-            r"\bdefer\b[^\n]*$", bare[release - 80 : release]
-        ):
+        if start <= release < end and not _DEFERRED.search(bare, max(0, release - 80), release):
             parts.append((start, release))
             start = blocks.block_end(bare, release, end)
     # When every release is nested, as in both arms of an `if`, what follows the last is free.

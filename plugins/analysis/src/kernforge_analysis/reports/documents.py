@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from attrs import evolve
@@ -108,20 +108,25 @@ def claims(found: dict[str, Document]) -> list[Claim]:
     return list(dict.fromkeys(Claim(" | ".join(row.cells), row.chain) for row in rows if row.chain))
 
 
-def next_commands(a: Analysis) -> list[str]:
+def next_commands(a: Analysis, loaded: Container[str] = ("fuzz-func", "verify")) -> list[str]:
+    """`loaded` are the commands that there are. A document may be read anywhere, so it has all."""
     commands = ["kernforge analyze-dashboard"]
-    scope = f" --path {argument(a.path, 'DIR')}" if a.path else ""
+    again = repeat_command(a)
     if a.mode == "impact":
-        return [*commands, "kernforge verify"]
+        return [*commands, "kernforge verify"] if "verify" in loaded else commands
     if a.mode != "security" and a.targets:
-        commands.append(f"kernforge analyze-project{scope} --mode security")
-    for target in a.targets[:1]:
-        name = argument(target.at.function, "NAME")
-        commands.append(
-            _fuzz_command(target.at.function, target.at.file)
-            or f"kernforge analyze-project{scope} --mode trace --from {name}"
-        )
+        commands.append(f"{again} --mode security")
+    for at in (target.at for target in a.targets[:1]):
+        fuzz = _fuzz_command(at.function, at.file) if "fuzz-func" in loaded else ""
+        name = argument(at.function, "NAME")
+        commands.append(fuzz or f"{again} --mode trace --from {name}")
     return commands
+
+
+def repeat_command(a: Analysis) -> str:
+    """Analyses the same files again."""
+    folder = f" --path {argument(a.path, 'DIR')}" if a.path else ""
+    return f"kernforge analyze-project{folder}{' --all' if a.everything else ''}"
 
 
 def _fuzz_command(function: str, file: str) -> str:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from kernforge.output import counted
 from kernforge_analysis.knowledge import roles_that_are
 from kernforge_analysis.model import Analysis, Cite, Hotspot, Ioctl, ModelRun, Row, Section
-from kernforge_analysis.wording import some, spoken
+from kernforge_analysis.wording import FOREIGN, some, spoken
 
 _HOTSPOTS = {
     "raised IRQL": (
@@ -231,6 +232,22 @@ def hotspots(spots: Sequence[Hotspot]) -> list[Section]:
     ]
 
 
+def focused_hotspots(spots: Sequence[Hotspot], focus: str) -> tuple[Section, ...]:
+    """Those that have the most of the focus's words in their kind, summary or chain."""
+    words = set(re.findall(r"[\w./:-]{3,}", focus.lower())) - {"the", "and", "for"}
+
+    def score(spot: Hotspot) -> int:
+        places = (f"{step.file} {step.function}" for step in spot.chain)
+        text = " ".join([spot.kind, spot.kind.replace("-", ""), spot.summary, *places]).lower()
+        return sum(word.removesuffix("s") in text for word in words)
+
+    best = max(map(score, spots), default=0)
+    note = Section(
+        "Focus", text="" if best else f"Nothing matches {focus!r}, so everything is shown."
+    )
+    return note, *hotspots([spot for spot in spots if score(spot) == best])
+
+
 def targets(a: Analysis) -> Section:
     rows = (_row(t.at, t.score, t.at.function, "; ".join(t.reasons)) for t in a.targets)
     return _section("What to fuzz first", "Score|Function|Why", rows)
@@ -243,8 +260,7 @@ def changes(a: Analysis) -> Section:
 
 
 def skipped(a: Analysis) -> Section:
-    usual = ("generated", "vendored")
-    ordered = sorted(a.skipped.items(), key=lambda pair: pair[1] in usual)
+    ordered = sorted(a.skipped.items(), key=lambda pair: pair[1] in FOREIGN)
     return _section("Left out", "Path|Why", map(Row, ordered))
 
 

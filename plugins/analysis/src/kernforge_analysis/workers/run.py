@@ -21,8 +21,6 @@ from kernforge_analysis.workers.questions import Questions
 from kernforge_analysis.workers.shards import Shard
 from kernforge_source.cache import Cache
 
-# Not a rate limit: smaller shards mean more requests.
-_SMALLER_MAY_HELP = ("timeout", "server", "context", "stream")
 _MOST_LINES = 1200
 _CONTEXT_TOKENS_A_LINE = 40  # a line takes about 12; the rest is for facts and the answer
 
@@ -150,4 +148,4 @@ class _Team:
 
 
 def _is_pressure(found: list[Claim] | ModelError) -> bool:
-    return isinstance(found, ModelError) and found.kind in _SMALLER_MAY_HELP
+    return isinstance(found, ModelError) and found.smaller_may_help

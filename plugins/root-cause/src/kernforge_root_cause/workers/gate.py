@@ -23,7 +23,7 @@ def fault(code: Code, hypothesis: Hypothesis) -> str:
 
 def function(code: Code, place: Place) -> int:
     """The function around a place that has passed the gate."""
-    number = code.function_at(_path(place), place.line)
+    number = code.index.function_at(_path(place), place.line)
     assert number is not None
     return number
 
@@ -38,7 +38,7 @@ def _place_fault(code: Code, place: Place) -> str:
     path = _path(place)
     if path not in code.index.files:
         return f"{path} is not a file of the project"
-    if code.function_at(path, place.line) is None:
+    if code.index.function_at(path, place.line) is None:
         return f"{path}:{place.line} is not inside a function"
     quote = "".join(place.quote.split())
     shown = redact("".join(code.file_lines(path)[place.line - 1 : place.line]))

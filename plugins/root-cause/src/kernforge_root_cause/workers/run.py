@@ -23,7 +23,6 @@ _MOST_SHARDS = 8
 _MOST_LINES = 600
 _CONTEXT_TOKENS_A_LINE = 50  # a line takes about 12; the rest is for the symptom and the answer
 _MOST_REQUESTED = 6
-_SMALLER_MAY_HELP = ("timeout", "server", "context", "stream")
 
 # Functions by their numbers, each with the line to look at first.
 Shard = dict[int, int]
@@ -117,7 +116,9 @@ class Team:
         for number, suspect in suspects.items():
             if any(number in shard for shard in shards):
                 continue
-            steps = {code.function_at(step.file, step.line): step.line for step in suspect.chain}
+            steps = {
+                code.index.function_at(step.file, step.line): step.line for step in suspect.chain
+            }
             near = {n: line for n, line in list(steps.items())[-3:] if n is not None}
             group = near | {number: suspect.line}
             roomy = (each for each in shards if _size(code, each | group) <= self._lines)
@@ -240,7 +241,7 @@ def _halves(shard: Shard) -> list[Shard]:
 
 
 def _is_pressure(answer: object) -> bool:
-    return isinstance(answer, ModelError) and answer.kind in _SMALLER_MAY_HELP
+    return isinstance(answer, ModelError) and answer.smaller_may_help
 
 
 def _cited(code: Code, found: Hypothesis) -> Shard:

@@ -8,11 +8,11 @@ from itertools import accumulate
 
 from attrs import Factory, define
 
-from kernforge_source.preprocess.lexer import STRING
+from kernforge_source.preprocess.lexer import RAW_STRING, STRING
 
 _COMMENT_OR_STRING = re.compile(
     r"//(?:[^\n\\]++|\\\n?)*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
-    r'|"(?<=R")(?P<fence>[^\s()\\"]{0,16})\([\s\S]{0,65536}?\)(?P=fence)"'
+    rf"|{RAW_STRING}"
     r"""|"(?:\\[\s\S]|[^"\\\n])*+"|'(?<!\d')(?:\\.|[^'\\\n]){1,8}+'"""
 )
 _DIRECTIVE = re.compile(r"\n[ \t\f]*+#[ \t]*(\w*)((?:[^\n\\]++|\\[ \t]*+\n?)*+)")
@@ -124,7 +124,7 @@ def _without_comments(text: str) -> tuple[str, str]:
             bare.append(before)
         else:
             code += (before, found)
-            bare += (before, found[0], spaces(found[1:-1]), found[0])
+            bare += (before, found[0], spaces(found[1:-1]), found[-1])
     return "".join(code) + text[position:], "".join(bare) + text[position:]
 
 

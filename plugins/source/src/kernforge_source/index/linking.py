@@ -89,11 +89,12 @@ class Index:
     def in_file(self, path: str) -> range:
         return self._numbers.get(path, range(0))
 
-    def at(self, path: str, line: int) -> int | None:
-        """The innermost definition around a line."""
+    def function_at(self, path: str, line: int) -> int | None:
+        """The innermost definition around a line, if that is a function."""
         symbols, numbers = self.symbols, self.in_file(path)
         started = numbers[: bisect_right(numbers, line, key=lambda number: symbols[number].line)]
-        return next((n for n in reversed(started) if line <= symbols[n].end_line), None)
+        around = next((n for n in reversed(started) if line <= symbols[n].end_line), None)
+        return around if around is not None and symbols[around].kind == "function" else None
 
     def text(self, path: str) -> str:
         """A file as it is now; empty if it can no longer be read."""

@@ -11,6 +11,7 @@ from typing import Any
 from kernforge import KernforgeError, git
 from kernforge.files import read_text
 from kernforge_source.index.model import Skipped
+from kernforge_source.tree import is_junction
 
 _VENDORED = re.compile(
     r"(?i)(?:third|3rd)[-_]?party|vendor(?:ed)?|externals?|node_modules|site-packages"
@@ -93,7 +94,10 @@ def _git_rule(folder: Path) -> _Rule | None:
 
 
 def _file_rule(folder: Path) -> _Rule:
-    from pathspec import GitIgnoreSpec
+    try:
+        from pathspec import GitIgnoreSpec
+    except ImportError:
+        raise KernforgeError("reading a .gitignore needs kernforge-source[index]") from None
 
     try:
         lines = read_text(folder / ".gitignore").split("\n")
@@ -113,13 +117,8 @@ def _file_rule(folder: Path) -> _Rule:
 
 def _link_problem(entry: os.DirEntry[str]) -> str:
     """Links are never followed: they may loop, or lead to files that are not the project's."""
-    junction = os.name == "nt" and entry.is_dir(follow_symlinks=False) and _is_junction(entry)
+    junction = entry.is_dir(follow_symlinks=False) and is_junction(entry.path)
     return "a link, not followed" if junction or entry.is_symlink() else ""
-
-
-def _is_junction(entry: os.DirEntry[str]) -> bool:
-    mount_point = 0xA0000003
-    return getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) == mount_point
 
 
 def _foreign(entry: os.DirEntry[str], siblings: list[str]) -> str:

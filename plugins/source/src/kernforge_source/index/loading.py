@@ -57,10 +57,11 @@ def load_index(
         listed = dict(_listed(app, roots, everything, skipped))
         stats = {path: _stat(file) for path, file in listed.items() if language_of(path)}
         cache = open_cache(app, cached)
-        table = Table[tuple[_Stat, SourceFile | Skipped]](cache, f"index {roots}", _version())
-        known = table.rows
+        table = Table[tuple[_Stat, SourceFile | Skipped]](cache, f"index {roots}", index_version())
         read = {
-            p: known[p][1] for p, stat in stats.items() if stat and known.get(p, [0])[0] == stat
+            path: kept
+            for path, (stat, kept) in table.rows.items()
+            if stat and stat == stats.get(path)
         }
         stale = [_Task(listed[path], path) for path in stats if path not in read]
         if stale:
@@ -76,15 +77,16 @@ def load_index(
 @contextlib.contextmanager
 def remembered_links(index: Index, cache: Cache, name: str) -> Iterator[None]:
     """Names that are resolved inside the block need not be resolved again by the next run."""
-    version = _version()
+    version = index_version()
     memo = index.recall(cache.get(name, version))
     yield
     cache.put(name, version, memo)
 
 
-def _version() -> str:
+def index_version() -> str:
     """Of the code that decides what is kept for a file."""
-    return "".join(package_version(Path(__file__).parents[1] / name) for name in ("index", "parse"))
+    folders = ("index", "parse", "preprocess")
+    return "".join(package_version(Path(__file__).parents[1] / name) for name in folders)
 
 
 def source_paths(app: App, paths: Sequence[Path], *, everything: bool = False) -> list[str]:
@@ -96,7 +98,7 @@ def _listed(
     app: App, roots: list[Path], everything: bool, skipped: list[Skipped]
 ) -> Iterator[tuple[str, str]]:
     """Each file's path as shown, and its absolute one."""
-    excluded = tree.glob_matcher(app.settings.get(SourceSettings).exclude)
+    excluded = tree.excluder(app.settings.get(SourceSettings).exclude)
     prefix = app.workspace.root.as_posix().rstrip("/") + "/"
     for root in roots:
         if not root.exists():
@@ -106,7 +108,7 @@ def _listed(
             continue
         for entry in list_files(root, everything, skipped):
             path = entry.path.replace(os.sep, "/").removeprefix(prefix)
-            if not excluded.match(path):
+            if not excluded(path):
                 yield path, entry.path
 
 

@@ -9,10 +9,15 @@ from typing import Any, NamedTuple
 _SOFT_BREAK = "\x01"
 
 STRING = r'"(?:\\.|[^"\\\n])*+"' + r"|'(?:\\.|[^'\\\n])++'"
+# From its quote. The R must be a prefix, and not the end of a name such as DRIVER_STR.
+RAW_STRING = (
+    r'"(?:(?<=\bR")|(?<=\b[LuU]R")|(?<=\bu8R"))'
+    r'(?P<fence>[^\s()\\"]{0,16})\([\s\S]*?(?:\)(?P=fence)"|\Z)'
+)
 _CONTINUATION = re.compile(r"\\[ \t]*\n")
 _COMMENT_OR_STRING = re.compile(
     r"//[^\n]*|/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
-    r'|"(?<=R")(?P<fence>[^\s()\\"]{0,16})\([\s\S]*?\)(?P=fence)"'
+    rf"|{RAW_STRING}"
     r"""|"(?:\\.|[^"\\\n])*+"|'(?<!\d')(?:\\.|[^'\\\n])++'"""
 )
 _DIRECTIVE = re.compile(r"\n[ \t\f\x01]*+#[ \t\x01]*(\w*)([^\n]*)")
