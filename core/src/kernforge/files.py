@@ -94,15 +94,15 @@ def write_atomic(path: Path, content: str | bytes, *, private: bool = False) -> 
         try:
             scratch.touch(0o600 if private else 0o666, exist_ok=False)
             scratch.write_bytes(data)
-            _replace(scratch, path)
+            replace_patiently(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise KernforgeError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _replace(source: Path, target: Path) -> None:
-    # Windows refuses while a reader or a virus scanner has the target open.
+def replace_patiently(source: Path, target: Path) -> None:
+    """Rename over `target`. Windows refuses while a reader or a virus scanner has it open."""
     for pause in (0.01, 0.05, 0.2, 0.5, 1.0):
         try:
             source.replace(target)
