@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import pytest
 
-from kernforge_corpus.building.build import BuildRequest, build
+from kernforge_corpus.building.build import build
 from kernforge_corpus.pack import load
+from kernforge_corpus.requests import BuildRequest
 
 CHAINS = """
 NtCreateUserProcess PspAllocateProcess PspInitializeProcessSecurity

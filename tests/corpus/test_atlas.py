@@ -70,4 +70,4 @@ def test_it_writes_only_in_the_pack_and_over_its_own_pages(project, pack, atlas)
 def test_a_name_cannot_break_out_of_its_cell(make_pack, atlas):
     pack = make_pack(chains="A", extras={"A": {"name": "CmpKey`|\n# <b>"}})
     atlas()
-    assert "| `CmpKey'\\| # <b>` |" in read_page(pack, "registry")
+    assert "| `` CmpKey`\\| # <b> `` |" in read_page(pack, "registry")

@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -103,7 +104,7 @@ def test_a_failed_build_names_the_cause_and_leaves_the_old_pack(project, make_co
 
 
 @pytest.mark.parametrize(
-    ("step", "error"), [("as_row", KeyboardInterrupt), ("_replace", PermissionError)]
+    ("step", "error"), [("as_row", KeyboardInterrupt), ("replace_patiently", PermissionError)]
 )
 def test_an_interrupted_build_leaves_the_old_pack(project, make_corpus, monkeypatch, step, error):
     make_corpus(chains="A B")
@@ -137,6 +138,33 @@ def test_a_killed_build_leaves_the_old_pack_and_its_scrap_is_cleared(project, ma
     assert not scrap.exists()
 
 
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_build_killed_between_its_renames_leaves_the_new_pack_whole(
+    project, make_corpus, monkeypatch, writable
+):
+    make_corpus(chains="A B")
+    project.run(*BUILD)
+    make_corpus(chains="A B C")
+
+    def die_at_the_manifest(source, target):
+        if target.name == "manifest.json":
+            raise KeyboardInterrupt
+        source.replace(target)
+
+    def refuse(*paths):
+        raise PermissionError
+
+    monkeypatch.setattr(writer, "replace_patiently", die_at_the_manifest)
+    assert project.run(*BUILD).status == 130
+    project.write("pack/.building-another.json", '{"function_count": 99}')
+    if not writable:
+        monkeypatch.setattr(Path, "replace", refuse)
+    assert project.run("corpus", "validate", "--pack", "pack", "--json").json["status"] == "pass"
+    assert load(project.root / "pack").number("function_count") == 3
+    on_disk = json.loads((project.root / "pack/manifest.json").read_bytes())
+    assert on_disk["function_count"] == (3 if writable else 2)
+
+
 def test_what_is_there_is_replaced_only_when_asked_and_understood(project, make_corpus):
     make_corpus(chains="A B")
     project.run(*BUILD)
@@ -163,6 +191,15 @@ def test_with_no_pack_named_the_workspace_has_one(project, make_corpus):
     project.run("corpus", "build", "corpus")
     assert project.run("corpus", "status", "--json").json["counts"]["functions"] == 2
     assert (project.root / ".kernforge/.gitignore").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="making a link needs a privilege")
+def test_a_link_in_the_state_folder_is_not_written_through(project, pack, tmp_path):
+    (project.root / ".kernforge").mkdir(exist_ok=True)
+    writers = {"corpus": "build pack-corpus", "releases": "release package r --pack pack"}
+    for folder, line in writers.items():
+        (project.root / ".kernforge" / folder).symlink_to(tmp_path)
+        assert "is a link" in project.run("corpus", *line.split()).err
 
 
 def test_a_corpus_without_its_index_is_not_taken_for_source(project, make_corpus):

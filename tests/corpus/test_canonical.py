@@ -122,7 +122,7 @@ def test_a_users_topics_and_expectations(project, pack, canonical):
         grades(canonical("build", "--topics", "topics.json", "--json"))["tracing"]["score"] == 100
     )
     assert grades(canonical("audit", "--json"))["tracing"]["status"] == "pass"
-    assert "Tracing \\<b\\>" in canonical("show", "tracing").out
+    assert "Tracing \\<b>" in canonical("show", "tracing").out
     strict = {"forbidden": ["^Etwp"], "min_edges": 5, "min_references": 1, "phases": ["exit"]}
     project.write("topics.json", json.dumps({"topics": [topic | {"expect": strict}]}))
     found = codes(grades(canonical("audit", "--topics", "topics.json", "--json"))["tracing"])
@@ -312,3 +312,10 @@ def test_a_copied_pack_has_not_drifted(project, answers):
     shutil.copytree(project.root / "pack", project.root / "copy")
     result = project.run("corpus", "canonical", "drift", "pack", "copy", "--json").json
     assert (result["topic_count"], result["changed_count"], result["warnings"]) == (3, 0, [])
+
+
+def test_the_start_of_a_topics_id_names_it(project, pack, canonical, call):
+    assert canonical("build", "--topic", "Remote_Process_A", "--json").json["built"] == [REMOTE]
+    assert canonical("decide", "remote", "rejected", "--json").json["topic_id"] == REMOTE
+    assert call("get_topic_graph", topic_id="REMOTE")["topic_id"] == REMOTE
+    assert "more than one topic" in canonical("build", "--topic", "process").err

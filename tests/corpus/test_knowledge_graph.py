@@ -74,7 +74,7 @@ def test_roles_and_shared_functions(project, call):
     assert [each["name"] for each in shared.json["functions"]] == ["IopLoadDriver"]
     assert "load" in project.run("corpus", "graph", "topic", "image", "--pack", "pack").out
     with pytest.raises(KernforgeError, match="did you mean image"):
-        call("get_topic_graph", topic_id="imag")
+        call("get_topic_graph", topic_id="imgae")
 
 
 def test_saved_traces_are_optional_and_may_be_damaged(project, call):

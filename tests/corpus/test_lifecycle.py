@@ -85,7 +85,7 @@ def test_a_users_ontology(project, pack, trace, folder):
 
 def test_an_ontology_file_may_stand_for_the_topic(project, pack, trace):
     project.write("mine.json", json.dumps(TOKEN))
-    assert trace("mine.json").json["topic"] == "token"
+    assert trace("--ontology", "mine.json").json["topic"] == "token"
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_bad_ontology_names_its_line(project, pack, trace, change, cause):
 
 def test_an_unknown_topic(pack, trace):
     assert "did you mean process_object" in trace("proces_object").err
-    assert "there are device_object" in trace("../../x").err
+    assert "use device_object" in trace("../../x").err
 
 
 def test_an_evidence_pack_of_chosen_functions(project, pack):

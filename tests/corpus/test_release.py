@@ -241,3 +241,8 @@ def test_the_skill_names_real_tools_and_commands(project):
     for words, rest in commands:
         usage = project.run(*words.split(), "--help").out
         assert all(option in usage for option in re.findall(r"--[\w-]+", rest)), words
+
+
+def test_the_scraps_of_a_killed_build_are_not_released(project, package):
+    project.write("pack/.building-0.sqlite", "half a database")
+    assert package("--dry-run", "--json").json["components"][0]["file_count"] == 2

@@ -101,3 +101,10 @@ def test_secrets_in_source_stay_out_of_the_pack(project, corpus):
 def test_a_folder_with_nothing_to_read(project):
     project.write("empty/readme.txt", "")
     assert "nor any C function" in project.run("corpus", "build", "empty", "--pack", "pack").err
+
+
+def test_headers_outside_the_tree_are_named_with_a_flag(project, corpus):
+    project.write("tree/a.c", '#include "far.h"\nvoid Near(void) { FAR(); }\nvoid Far(void) {}\n')
+    project.write("headers/far.h", "#define FAR Far\n")
+    assert corpus("build", "tree")["call_edges"] == 0
+    assert corpus("build", "tree", "-I", "headers", "--overwrite")["call_edges"] == 1

@@ -19,13 +19,21 @@ def vectors(project, pack):
     return lambda *arguments: project.run("corpus", "vectors", *arguments, "--pack", "pack")
 
 
+@pytest.fixture
+def indexed(vectors):
+    """What the first build reports."""
+    built = vectors("build", "--json")
+    if "cannot download" in built.err and not os.environ.get("CI"):
+        pytest.skip(built.err.strip())
+    return built.json
+
+
 def names(outcome):
     return [hit["name"] for hit in outcome.json["results"]]
 
 
 @needs_extra
-def test_recall_finds_what_text_search_cannot(project, vectors):
-    vectors("build")
+def test_recall_finds_what_text_search_cannot(project, vectors, indexed):
     query = "killing"
     assert names(project.run("corpus", "search", query, "--pack", "pack", "--json")) == []
     found = vectors("search", query, "--limit", "3", "--json")
@@ -39,12 +47,11 @@ def test_recall_finds_what_text_search_cannot(project, vectors):
 
 
 @needs_extra
-def test_a_stale_index_warns_and_is_brought_up_to_date_cheaply(vectors, make_pack):
-    first = vectors("build", "--json").json
+def test_a_stale_index_warns_and_is_brought_up_to_date_cheaply(vectors, indexed, make_pack):
     make_pack(more="KeBugCheckEx")
     assert "another corpus" in vectors("search", "crash", "--json").json["warnings"][0]
     second = vectors("build", "--json").json
-    assert 0 < second["embedded"] < first["embedded"] / 4
+    assert 0 < second["embedded"] < indexed["embedded"] / 4
     assert vectors("search", "crash", "--json").json["warnings"] == []
 
 

@@ -1,12 +1,14 @@
 """Text search, vectors and both, on model-labelled paraphrases of functions in `filesys/fastfat`.
 
-python tests/benchmarks/corpus/recall.py PACK    (after `corpus vectors build`)
+python tests/benchmarks/corpus/recall.py PACK    (a new pack, with no vector index)
 """
 
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
+from kernforge.app import App
 from kernforge_corpus import search
 from kernforge_corpus.pack import load
 from kernforge_corpus.vectors import recall
@@ -39,6 +41,9 @@ QUERIES = {
 
 def main(root):
     pack, encoder = load(Path(root).resolve()), Encoder(MODEL, 1)
+    started = time.process_time()
+    built = recall.build(App(), pack, encoder)
+    print(f"{built.embedded} texts embedded in {time.process_time() - started:.1f} s of CPU")
     index, found = recall.open_index(pack), Counter()
     for query, name in QUERIES.items():
         (ea,) = pack.named(name)

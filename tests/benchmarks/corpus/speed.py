@@ -87,8 +87,11 @@ def served(command, pack, repeats):
     times = {}
     with server(command) as (ask, process):
         for label, (tool, calls) in workloads(pack, repeats).items():
+            cold = sum(process.cpu_times()[:2])
             ask("tools/call", {"name": tool, "arguments": calls[0]})
             before = sum(process.cpu_times()[:2])
+            if label in ("search", "neighbours, 20 nodes"):
+                times[f"first {label.partition(',')[0]}, ms"] = 1000 * max(before - cold, 0.001)
             for arguments in calls[1:]:
                 ask("tools/call", {"name": tool, "arguments": arguments})
             spent = sum(process.cpu_times()[:2]) - before

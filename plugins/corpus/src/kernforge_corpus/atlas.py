@@ -135,7 +135,7 @@ def _page_path(pack: Pack, page: str) -> Path:
     pages = {path.stem.lower(): path for path in page_paths(pack)}
     path = pages.get(page.strip().lower().removesuffix(".md"))
     if path is None:
-        hint = f"there are {', '.join(pages)}" if pages else "run `kernforge corpus atlas` first"
+        hint = f"use {', '.join(pages)}" if pages else "run `kernforge corpus atlas` first"
         raise KernforgeError(f"there is no atlas page {page!r:.100}: {hint}")
     return path
 

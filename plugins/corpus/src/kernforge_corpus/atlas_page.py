@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import heapq
-import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from attrs import frozen
 
+from kernforge.markdown import code, prose
 from kernforge.output import counted
 from kernforge_corpus import bitsets, search
 from kernforge_corpus.evidence import corpus_gaps, saved_path
@@ -17,7 +16,6 @@ from kernforge_corpus.names import is_generic
 from kernforge_corpus.ontology import builtin
 from kernforge_corpus.pack import Pack
 from kernforge_corpus.records import PACK_SCHEMA, SAVED, Function
-from kernforge_corpus.sheets import prose
 
 _HUBS = 10
 _STATED = re.compile(r"^(?:- )?([A-Z][\w -]{1,30}): `([^`\n]*)`", re.MULTILINE)
@@ -50,7 +48,7 @@ def survey(pack: Pack, subsystem: Subsystem, limit: int) -> Survey:
     seeds = (name for topic in subsystem.lifecycles for name in builtin()[topic].seed_names)
     expected = list(dict.fromkeys((*seeds, *subsystem.anchors)))
     tiers = _tiers(index, subsystem, expected)
-    tagged = _any(map(index.tagged, subsystem.tags))
+    tagged = bitsets.union(map(index.tagged, subsystem.tags))
     why: dict[str, tuple[str]] = {}
     members = 0
     for reason, tier in tiers.items():
@@ -68,15 +66,13 @@ def survey(pack: Pack, subsystem: Subsystem, limit: int) -> Survey:
     return Survey(members.bit_count(), functions, _hubs(pack, members), gaps)
 
 
-def _any(sets: Iterable[int]) -> int:
-    return functools.reduce(operator.or_, sets, 0)
-
-
 def _tiers(index: search.Index, subsystem: Subsystem, expected: Sequence[str]) -> dict[str, int]:
-    prefixed = _any(map(index.names.with_prefix, subsystem.prefixes))
-    worded = _any(index.with_words(word) & index.containing(word) for word in subsystem.words)
+    prefixed = bitsets.union(map(index.names.with_prefix, subsystem.prefixes))
+    worded = bitsets.union(
+        index.with_words(word) & index.containing(word) for word in subsystem.words
+    )
     tiers = {
-        "well known": _any(map(index.named, expected)),
+        "well known": bitsets.union(map(index.named, expected)),
         "system call": worded & index.names.with_prefix("Nt"),
         "prefix and name": worded & prefixed,
         "prefix": prefixed if subsystem.owns_prefixes else 0,
@@ -105,13 +101,13 @@ def markdown(pack: Pack, subsystem: Subsystem, found: Survey, stamp: str) -> str
     lines = [
         f"# {subsystem.title}",
         "",
-        f"Generated: {_code(stamp)}",
+        f"Generated: {_fact(stamp)}",
         "",
-        f"- Pack root: {_code(str(pack.root))}",
-        f"- Schema: {_code(PACK_SCHEMA)}",
-        f"- Functions: {_code(str(len(pack.names)))}",
-        f"- Target: {_code(pack.text('target_path') or 'unknown')}",
-        f"- Source index: {_code(pack.text('source_index_sha256'))}",
+        f"- Pack root: {_fact(str(pack.root))}",
+        f"- Schema: {_fact(PACK_SCHEMA)}",
+        f"- Functions: {_fact(str(len(pack.names)))}",
+        f"- Target: {_fact(pack.text('target_path') or 'unknown')}",
+        f"- Source index: {_fact(pack.text('source_index_sha256'))}",
         "",
         "These are places to start reading, chosen by name and by calls. They prove no behaviour.",
         "Artifact paths are relative to the corpus folder.",
@@ -136,11 +132,11 @@ def _section(title: str, lines: Sequence[str]) -> list[str]:
 
 def _table(pack: Pack, functions: Sequence[Function], reason: str) -> list[str]:
     graph = pack.graph
-    rows = [
-        (_code(f.ea), _code(f.name), f.why_selected[0], *map(str, counts), _code(f.citation))
-        for f in functions
-        for counts in [(len(graph.callers[f.ea]), len(graph.callees[f.ea]))]
-    ]
+    rows = []
+    for each in functions:
+        counts = str(len(graph.callers[each.ea])), str(len(graph.callees[each.ea]))
+        why = each.why_selected[0]
+        rows.append((code(each.ea), code(each.name), why, *counts, code(each.citation)))
     head = [("Address", "Function", reason, "Callers", "Callees", "Artifact"), ("---",) * 6]
     cells = ([cell.replace("|", "\\|") for cell in row] for row in head + rows)
     return [f"| {' | '.join(row)} |" for row in cells] if rows else []
@@ -152,5 +148,6 @@ def _saved(pack: Pack, topic: str) -> str:
     return f"- {topic}: not saved yet; run `kernforge corpus lifecycle {topic} --save`"
 
 
-def _code(text: str) -> str:
+def _fact(text: str) -> str:
+    """In the one form that `stated`, and PseudoForge's validator, read back."""
     return "`" + re.sub(r"[\x00-\x1f]", " ", text or " ").replace("`", "'") + "`"

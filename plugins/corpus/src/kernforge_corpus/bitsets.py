@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Iterable, Iterator
 
 
@@ -10,6 +12,10 @@ def of(members: Iterable[int], size: int) -> int:
     for member in members:
         data[member >> 3] |= 1 << (member & 7)
     return int.from_bytes(data, "little")
+
+
+def union(sets: Iterable[int]) -> int:
+    return functools.reduce(operator.or_, sets, 0)
 
 
 def members(bits: int) -> Iterator[int]:

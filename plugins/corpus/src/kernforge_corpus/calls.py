@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from kernforge_corpus import lookup, search
-from kernforge_corpus.pack import Graph, Pack, open_pack
+from kernforge_corpus.callgraph import Graph
+from kernforge_corpus.pack import Pack, open_pack
 from kernforge_corpus.records import Edge, Function, Page, Result, bounded
 from kernforge_corpus.requests import Direction, NeighborsRequest, PathsRequest
 
@@ -147,8 +148,9 @@ def unindexed_gaps(pack: Pack, eas: Sequence[str], most: int = 20) -> list[str]:
         f"{pack.names[ea]} has a call to or from {other}, which the corpus has no record of"
         for ea, other in pairs[:most]
     ]
-    rest = f"{len(pairs) - most} more calls involve functions that the corpus has no record of"
-    return gaps + [rest] * (len(pairs) > most)
+    if rest := len(pairs[most:]):
+        gaps.append(f"{rest} more calls involve functions that the corpus has no record of")
+    return gaps
 
 
 def find_call_paths(app: App, request: PathsRequest) -> Paths:
@@ -188,7 +190,8 @@ class _Walk:
 
     def _extend(self, path: tuple[str, ...], calls: int) -> Iterator[tuple[str, ...]]:
         if path[-1] == self._target:
-            yield from [path] * (calls == 0)
+            if calls == 0:
+                yield path
             return
         for callee in self._callees[path[-1]]:
             self.budget -= 1

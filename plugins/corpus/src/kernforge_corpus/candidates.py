@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import operator
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -11,7 +9,7 @@ from itertools import chain, zip_longest
 
 from attrs import frozen
 
-from kernforge_corpus import search
+from kernforge_corpus import bitsets, search
 from kernforge_corpus.names import is_generic, words
 from kernforge_corpus.ontology import PHASES, Ontology, builtin
 from kernforge_corpus.pack import Pack
@@ -71,13 +69,13 @@ class Scorer:
         seeds = [[c for c in ranked if c.ea in self.seeds and c.phase == id] for id in PHASES]
         order = [each for row in zip_longest(*seeds) for each in row if each]
         for id, found in zip(PHASES, seeds, strict=True):
-            fitting = (c for c in ranked if c.phase == id and c.ea in self._about)
-            order += filter(None, [not found and next(fitting, None)])
+            if not found:
+                order += [c for c in ranked if c.phase == id and c.ea in self._about][:1]
         chosen = set(list(dict.fromkeys(each.ea for each in (*order, *ranked[:most])))[:most])
         return [each for each in ranked if each.ea in chosen]
 
     def _union(self, sets: Iterable[int]) -> set[str]:
-        return set(self._index.listed(functools.reduce(operator.or_, sets, 0)))
+        return set(self._index.listed(bitsets.union(sets)))
 
     def _named(self, labels: Iterable[str]) -> set[str]:
         return self._union(map(self._index.with_words, labels))

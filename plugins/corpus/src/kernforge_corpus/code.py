@@ -144,7 +144,7 @@ def _sections(path: Path, version: int) -> dict[str | None, tuple[int, int]]:
     """Where each function's text starts and ends in the file."""
     found, start, at = {}, 0, 0
     with path.open("rb") as file:
-        for line in file:
+        while line := file.readline(_PAGE_CHARS):
             if mark := _FUNCTION_MARK.match(line):
                 if mark[1] == b"END":
                     found[addresses.normal(mark[2].decode())] = start, at

@@ -26,12 +26,12 @@ from kernforge_corpus import (
 from kernforge_corpus.answers import commands as answer_commands
 from kernforge_corpus.building import build
 from kernforge_corpus.canonical import commands as canonical_commands
-from kernforge_corpus.derived import output_path
 from kernforge_corpus.graph import commands as graph_commands
 from kernforge_corpus.options import limit_option, offset_option, pack_option
 from kernforge_corpus.pack import open_pack
 from kernforge_corpus.records import ANY_SIZE, PackRequest
 from kernforge_corpus.release import commands as release_commands
+from kernforge_corpus.reports import output_path
 from kernforge_corpus.skill import commands as skill_commands
 from kernforge_corpus.vectors import commands as vector_commands
 
@@ -54,11 +54,12 @@ def _kept(app: App, bundle: evidence.B, save: bool, output: str) -> evidence.B:
 @click.option("--overwrite", is_flag=True, help="Replace the pack if there is one.")
 @click.option("--max-cleaned-chars", default=4000, help="How much of each function to index.")
 @click.option("-D", "defines", multiple=True, metavar="NAME[=V]", help="For source: a macro.")
+@click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="For source: more headers.")
 @format_option()
 @click.pass_obj
 def build_command(app: App, /, output_format: str, **fields: Any) -> None:
     """Build a pack from a PseudoForge corpus or from C source."""
-    emit(build.build(app, build.BuildRequest(**fields)), output_format, render.built)
+    emit(build.build(app, requests.BuildRequest(**fields)), output_format, render.built)
 
 
 @group.command("status")
@@ -122,7 +123,12 @@ def code_command(app: App, /, output_format: str, **fields: Any) -> None:
 @group.command()
 @click.argument("ea", metavar="FUNCTION")
 @pack_option
-@click.option("--direction", type=click.Choice(["both", "callers", "callees"]), default="both")
+@click.option(
+    "--direction",
+    type=click.Choice(get_args(requests.Direction)),
+    default="both",
+    help="Which way to follow calls.",
+)
 @click.option("--depth", default=1, help="How many calls away; at most 3.")
 @limit_option
 @offset_option
@@ -176,8 +182,6 @@ def lifecycle_command(
     app: App, /, save: bool, output: str, output_format: str, **fields: Any
 ) -> None:
     """Trace an object from its creation to its deletion."""
-    if fields["topic"].lower().endswith(".json"):
-        fields |= {"topic": "", "ontology": fields["topic"]}
     traced = lifecycle.trace_lifecycle(app, requests.LifecycleRequest(**fields)).evidence_pack
     emit(_kept(app, traced, save, output), output_format, render.lifecycle)
 

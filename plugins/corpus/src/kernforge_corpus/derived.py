@@ -1,41 +1,21 @@
-"""Reading, writing and printing the files that are derived from a pack."""
+"""Reading the files that are derived from a pack, and telling which pack that was."""
 
 from __future__ import annotations
 
 import hashlib
-import re
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import click
 from attrs import frozen
 
 from kernforge.errors import KernforgeError
-from kernforge.files import write_atomic
-from kernforge.output import echo, echo_json
-from kernforge.serial import from_data, read_json, write_json
-from kernforge_corpus.sheets import Sheet
+from kernforge.serial import from_data, read_json
 
 if TYPE_CHECKING:
-    from kernforge.app import App
     from kernforge_corpus.pack import Pack
 
 T = TypeVar("T")
-
-_OWN_FILE = re.compile(
-    r"manifest\.json|corpus\.sqlite|canonical-answers/(p\d/.*|index\.json|review-decisions\.json)"
-)
-
-output_option = click.option(
-    "--output",
-    "-o",
-    "--report-out",
-    "output",
-    metavar="FILE",
-    help="Also save it: as JSON, Markdown or text, by the suffix.",
-)
 
 
 class UnknownFormat(KernforgeError):
@@ -93,49 +73,3 @@ def read_object(path: Path, schema: str = "") -> dict[str, Any]:
 def read_as(path: Path, kind: type[T], schema: str = "") -> T:
     data = {key: value for key, value in read_object(path, schema).items() if value is not None}
     return from_data(data, kind, str(path))
-
-
-def write_report(stem: Path, result: object, sheet: Sheet) -> None:
-    write_json(stem.with_suffix(".json"), result)
-    write_atomic(stem.with_suffix(".md"), sheet.markdown())
-
-
-def output_path(app: App, name: str, pack_root: str) -> Path | None:
-    """Where the user wants a report, if anywhere. It cannot replace what the pack is made of."""
-    if not name:
-        return None
-    path = app.workspace.resolve(name)
-    inside = path.relative_to(pack_root).as_posix() if path.is_relative_to(pack_root) else ""
-    if _OWN_FILE.fullmatch(inside.lower()):
-        raise KernforgeError(f"{path} is part of the pack: choose another name for the report")
-    return path
-
-
-def deliver(result: object, sheet: Sheet, output_format: str, path: Path | None = None) -> None:
-    """Print the result, and save it at `path` in the format that the suffix names."""
-    if path and path.suffix.lower() == ".json":
-        write_json(path, result)
-    elif path:
-        is_markdown = path.suffix.lower() in (".md", ".markdown")
-        write_atomic(path, sheet.markdown() if is_markdown else click.unstyle(sheet.text()) + "\n")
-    if output_format == "json":
-        echo_json(result)
-    else:
-        echo(sheet.markdown().rstrip() if output_format == "markdown" else sheet.text())
-
-
-def quoted(argument: object) -> str:
-    """An argument of a suggested command. One that a shell could act on becomes a placeholder."""
-    text = str(argument)
-    if re.fullmatch(r"[\w./:\\-]+", text):
-        return text
-    return f'"{text}"' if re.fullmatch(r"[\w./:\\ ()+,@~=-]+", text) else "..."
-
-
-def command(pack_root: object, *words: object) -> str:
-    return " ".join(["kernforge corpus", *map(quoted, words), "--pack", quoted(pack_root)])
-
-
-def some(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

@@ -25,6 +25,7 @@ _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)')
 _ADDRESS = re.compile(r"\b([a-z]{2,8})_[0-9A-F]{6,16}\b")
 _LISTED = 30
 _DIFF_CHARS = 40_000
+_DIFF_LINES = 20_000
 
 
 @frozen
@@ -182,8 +183,9 @@ def _code_diff(old: _Side, new: _Side, change: Change) -> str:
     for side, ea in ((old, change.ea_a), (new, change.ea_b)):
         excerpt = side.texts([ea])[ea]
         text = (side.whole(ea, excerpt) or excerpt) if ea else ""
-        texts.append(_without_addresses(text).splitlines()[:20_000])
-    labels = (f"{side.pack.root.name}/{change.name}" for side in (old, new))
-    lines = difflib.unified_diff(texts[0], texts[1], next(labels), next(labels), lineterm="")
-    text = "\n".join(lines)
-    return text if len(text) <= _DIFF_CHARS else f"{text[:_DIFF_CHARS]}\n(cut short)"
+        texts.append(_without_addresses(text).splitlines())
+    before, after = (lines[:_DIFF_LINES] for lines in texts)
+    labels = [f"{side.pack.root.name}/{change.name}" for side in (old, new)]
+    text = "\n".join(difflib.unified_diff(before, after, labels[0], labels[1], lineterm=""))
+    is_cut = len(text) > _DIFF_CHARS or max(map(len, texts)) > _DIFF_LINES
+    return f"{text[:_DIFF_CHARS]}\n(cut short)" if is_cut else text

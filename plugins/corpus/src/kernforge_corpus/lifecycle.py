@@ -9,6 +9,7 @@ import attrs
 from attrs import frozen
 
 from kernforge.errors import KernforgeError
+from kernforge.output import listed
 from kernforge_corpus import ontology as ontologies
 from kernforge_corpus.candidates import SEED, Candidate, Scorer
 from kernforge_corpus.evidence import MAX_FUNCTIONS, Bundle, CorpusState, corpus_gaps, save_in_pack
@@ -192,8 +193,8 @@ def _uncertainties(phases: Sequence[TracedPhase], edges: Sequence[Edge]) -> list
     if inferred := sum(bool(each.inference_notes) for each in members):
         notes.append(f"the phase of {inferred} of {len(members)} functions is inferred")
     if alone := [each.name for each in members if each.ea not in joined]:
-        listed = ", ".join(alone[:8]) + (f" and {len(alone) - 8} more" if len(alone) > 8 else "")
+        names = listed(alone, 8)
         notes.append(
-            f"no direct call joins {listed} to the rest; calls through pointers are not recorded"
+            f"no direct call joins {names} to the rest; calls through pointers are not recorded"
         )
     return notes

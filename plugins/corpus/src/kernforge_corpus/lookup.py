@@ -87,7 +87,8 @@ def _around(pack: Pack, number: int, text: str, *, exact: bool) -> tuple[str, tu
     starts = list(pack.names)
     at = bisect_right(starts, number, key=lambda start: int(start, 16)) - 1
     if at < 0 or pack.from_source or number - int(starts[at], 16) > _LONGEST_FUNCTION:
-        hint = ". For an address in a running kernel, give the load base" * (number >> 48 == 0xFFFF)
+        is_live = number >> 48 == 0xFFFF
+        hint = ": for an address in a running kernel, give the load base" if is_live else ""
         raise KernforgeError(f"the pack has no function at {text}{hint}")
     symbol = f"{pack.names[starts[at]]}+0x{number - int(starts[at], 16):x}"
     if exact:

@@ -11,6 +11,7 @@ from itertools import accumulate
 
 from kernforge_corpus import bitsets
 
+SYMBOL = re.compile(r"[A-Za-z_]\w*(?:::~?\w+)*", re.ASCII)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^\W_A-Za-z0-9]+")
 _GENERIC = re.compile(r"_|sub_|nullsub|Feature_|wil_|WPP_|Verifier|Vf[A-Z]|(mem|str|wcs)[a-z]+")
 

@@ -160,6 +160,6 @@ def choose(app: App, pack: Pack, topic: str) -> Ontology:
                 return read(own[ontology.topic]) if ontology.topic in own else ontology
     topics = sorted({*builtin(), *own})
     close = difflib.get_close_matches(wanted[:100], topics, 1)
-    hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(topics)}"
+    hint = f"did you mean {close[0]}?" if close else f"use {', '.join(topics)}"
     problem = f"there is no lifecycle topic {topic!r:.100}" if wanted else "name a topic"
     raise KernforgeError(f"{problem}: {hint}")

@@ -14,11 +14,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from attrs import frozen
-
 from kernforge.errors import KernforgeError
 from kernforge.serial import read_json
 from kernforge_corpus import paths
+from kernforge_corpus.callgraph import Graph, link
 from kernforge_corpus.records import MANIFEST_SCHEMA, PACK_SCHEMA, Artifacts, Edge, Function
 from kernforge_corpus.settings import CorpusSettings
 
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 
 MANIFEST = "manifest.json"
 DATABASE = "corpus.sqlite"
+STAGED = ".building-"
 _TABLES = (
     "corpus_manifest",
     "functions",
@@ -46,15 +46,6 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 _REMEMBERED = 20_000
 
 Facts = tuple[str, str, tuple[str, ...], str, str, int, int, str, Artifacts]
-
-
-@frozen
-class Graph:
-    """Calls between functions of the pack, in address order. `unindexed` holds the other ends."""
-
-    callees: Mapping[str, Sequence[str]]
-    callers: Mapping[str, Sequence[str]]
-    unindexed: Mapping[str, Sequence[str]]
 
 
 def pack_folder(app: App, named: str = "") -> Path:
@@ -108,7 +99,7 @@ class Pack:
         self._facts: dict[str, Facts] = {}
         self._database = self.file(DATABASE)
         self._stamp = _stamp(self._database)
-        self.manifest = check_manifest(read_json(self.file(MANIFEST)), root / MANIFEST)
+        self.manifest = check_manifest(read_json(self._manifest_file()), root / MANIFEST)
         self.tables = {
             name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")
         }
@@ -116,6 +107,23 @@ class Pack:
             if table not in self.tables:
                 raise KernforgeError(f"{self._database} is not a pack: it has no table {table}")
         self.from_source = "function_source" in self.tables
+
+    def _manifest_file(self) -> Path:
+        """A build that was killed between its two renames left the database's manifest staged."""
+        current = self.file(MANIFEST)
+        for staged in map(self.file, self.root.glob(f"{STAGED}*.json")):
+            if self._belongs(staged):
+                with contextlib.suppress(OSError):  # the folder may be read-only
+                    staged.replace(current)
+                return staged if staged.exists() else current
+        return current
+
+    def _belongs(self, manifest: Path) -> bool:
+        try:
+            stated = {key: as_row(value) for key, value in read_json(manifest).items()}
+        except (AttributeError, KernforgeError):
+            return False
+        return stated == dict(self.rows("SELECT key, value FROM corpus_manifest"))
 
     def file(self, relative: str | Path) -> Path:
         """A path in the pack to read or write. Neither `..` nor a link may lead out."""
@@ -206,25 +214,7 @@ class Pack:
 
     @cached_property
     def graph(self) -> Graph:
-        known = {ea: ea for ea in self.names}  # one string for each address, however often used
-        found: dict[str, set[str]] = defaultdict(set)
-        unindexed = defaultdict(list)
-        for source, target in self.scan("SELECT src_ea, dst_ea FROM call_edges"):
-            if source not in known:
-                unindexed[target].append(str(source))
-            elif target not in known:
-                unindexed[source].append(str(target))
-            else:
-                found[source].add(known[target])
-        callers: dict[str, list[str]] = {ea: [] for ea in known}
-        callees: dict[str, list[str]] = {ea: [] for ea in known}
-        for source in known:
-            for target in found.pop(source, ()):
-                callers[target].append(source)
-        for target, sources in callers.items():
-            for source in sources:
-                callees[source].append(target)
-        return Graph(callees, callers, dict(unindexed))
+        return link(self.names, self.scan("SELECT src_ea, dst_ea FROM call_edges"))
 
     def edges_among(self, eas: Iterable[str]) -> list[Edge]:
         chosen = dict.fromkeys(eas)
@@ -293,6 +283,11 @@ class Pack:
     @cached_property
     def _prefix(self) -> str:
         return f"{self.corpus_root}{os.sep}" if self.corpus_root else ""
+
+
+def as_row(value: object) -> str:
+    """How the table `corpus_manifest` spells a value."""
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
 def check_manifest(manifest: object, path: Path) -> dict[str, Any]:

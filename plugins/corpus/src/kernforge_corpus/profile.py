@@ -13,7 +13,7 @@ from attrs import frozen
 
 from kernforge.errors import KernforgeError
 from kernforge_corpus import atlas, calls, lifecycle, queries, requests, status
-from kernforge_corpus.building.build import BuildRequest, build
+from kernforge_corpus.building.build import build
 from kernforge_corpus.pack import open_pack
 from kernforge_corpus.records import PackRequest, Result
 
@@ -50,7 +50,7 @@ def profile(app: App, request: ProfileRequest) -> Profile:
         timings, root = [], request.pack_root
         if request.build_from:
             root = str(Path(scratch, "pack"))
-            building = BuildRequest(folder=request.build_from, pack_root=root)
+            building = requests.BuildRequest(folder=request.build_from, pack_root=root)
             timings.append(_timed("pack_build", lambda: build(app, building), 0))
         operations = _operations(app, request, root, Path(scratch, "atlas"))
         timings += [_timed(name, run, request.repeat) for name, run in operations.items()]

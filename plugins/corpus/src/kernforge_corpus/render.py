@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from kernforge.output import badge, counted, plain, table
-from kernforge_corpus.derived import quoted, some
+from kernforge.output import badge, counted, listed, plain, table
+from kernforge_corpus.suggestions import quoted
 
 if TYPE_CHECKING:
     from kernforge_corpus.atlas import Atlas, PageList, PageText
@@ -26,6 +26,12 @@ if TYPE_CHECKING:
     from kernforge_corpus.records import Function, Page
     from kernforge_corpus.status import Status
     from kernforge_corpus.validate import Report
+
+_ALIKE_GAPS = {
+    "the seed (.+) is not in the pack": "seeds not in the pack",
+    "no function was selected for the phase (.+)": "phases with no function",
+    "the phase (.+) has only inferred functions, and no seed": "phases with no seed",
+}
 
 
 def _report(*parts: str) -> str:
@@ -112,16 +118,17 @@ def details(result: Described) -> str:
         "Strings": [repr(each) for each in function.strings],
         "Data": [each.target_name or each.target_ea for each in function.data_refs],
     }
+    callees = counted(function.callee_count, "callee")
     rows = [
         ("Code", function.citation),
-        ("Calls", f"{counted(function.caller_count, 'caller')}, {function.callee_count:,} called"),
-        *((label, some(items)) for label, items in lists.items() if items),
+        ("Calls", f"{counted(function.caller_count, 'caller')}, {callees}"),
+        *((label, listed(items)) for label, items in lists.items() if items),
     ]
     lines = function.cleaned_excerpt.splitlines()
     return _report(
         click.style(plain(f"{function.name} at {function.ea}"), bold=True),
         _table((), rows),
-        plain("\n".join(lines[:25] + ["..."] * (len(lines) > 25))),
+        plain("\n".join([*lines[:25], "..."] if len(lines) > 25 else lines)),
         _notes("warning", result.warnings),
         _next("code", function.ea),
     )
@@ -142,7 +149,8 @@ def neighbors(result: Neighbors) -> str:
     calls, root = {(edge.src_ea, edge.dst_ea) for edge in result.edges}, result.root_ea
 
     def relation(ea: str, depth: int) -> str:
-        sides = ["callee"] * ((root, ea) in calls) + ["caller"] * ((ea, root) in calls)
+        edges = {"callee": (root, ea), "caller": (ea, root)}
+        sides = [side for side, edge in edges.items() if edge in calls]
         return ", ".join(sides) or (f"{counted(depth, 'call')} away" if depth else "itself")
 
     rows = [
@@ -173,7 +181,12 @@ def paths(result: Paths) -> str:
 
 def difference(result: Difference) -> str:
     rows = [
-        (c.change, c.name, c.ea_b or c.ea_a, some(["code"] * c.code_changed + list(c.details), 4))
+        (
+            c.change,
+            c.name,
+            c.ea_b or c.ea_a,
+            listed(("code", *c.details) if c.code_changed else c.details, 4),
+        )
         for c in result.changes
     ]
     packs = map(click.get_current_context().params.__getitem__, ("pack_root_a", "pack_root_b"))
@@ -200,7 +213,7 @@ def lifecycle(result: Lifecycle) -> str:
         f"{click.style(plain(result.title), bold=True)}: {sizes}",
         _table(("Phase", "Function", "At", "Score", "Role"), rows),
         _notes("uncertain", result.uncertainty_notes),
-        _ending(result, [each.ea for each in result.candidates]),
+        _ending(result, [each.ea for each in result.candidates], "ontologies"),
     )
 
 
@@ -210,25 +223,30 @@ def evidence(result: EvidencePack) -> str:
     return _report(
         _table(("Address", "Function", "Artifact"), rows),
         plain("\n".join(f"{names[edge.src_ea]} -> {names[edge.dst_ea]}" for edge in result.edges)),
-        _ending(result, list(names)),
+        _ending(result, list(names), "status"),
     )
 
 
-def _ending(result: Bundle, eas: Sequence[str]) -> str:
-    absent = {gap: re.fullmatch(r"the seed (.+) is not in the pack", gap) for gap in result.gaps}
-    seeds = [match[1] for match in absent.values() if match]
-    gaps = [f"seeds not in the pack: {some(seeds)}"] * bool(seeds)
+def _ending(result: Bundle, eas: Sequence[str], otherwise: str) -> str:
     return _report(
-        _notes("gap", gaps + [gap for gap, match in absent.items() if not match]),
+        _notes("gap", _grouped(result.gaps)),
         f"Saved {plain(result.output_path)}" if result.output_path else "",
-        _next("code", eas[0]) if eas else _next("status"),
+        _next("code", eas[0]) if eas else _next(otherwise),
     )
+
+
+def _grouped(gaps: Sequence[str]) -> Iterator[str]:
+    """One line for all gaps that differ only in a name."""
+    for pattern, label in _ALIKE_GAPS.items():
+        if names := [match[1] for gap in gaps if (match := re.fullmatch(pattern, gap))]:
+            yield f"{label}: {listed(names)}"
+    yield from (gap for gap in gaps if not re.fullmatch("|".join(_ALIKE_GAPS), gap))
 
 
 def topics(result: Topics) -> str:
     rows = [(t.topic, t.title, t.seeds, "built in" if t.builtin else t.path) for t in result.topics]
-    listed = _table(("Topic", "Title", "Seeds", "File"), rows)
-    return _report(listed, _next("lifecycle", result.topics[-1].topic))
+    shown = _table(("Topic", "Title", "Seeds", "File"), rows)
+    return _report(shown, _next("lifecycle", result.topics[-1].topic))
 
 
 def atlas(result: Atlas) -> str:
@@ -243,8 +261,8 @@ def atlas(result: Atlas) -> str:
 def atlas_files(result: PageList) -> str:
     rows = [(page.filename, f"{page.size:,}", page.last_write_time) for page in result.pages]
     first = [Path(page.filename).stem for page in result.pages[:1]]
-    listed = _table(("Page", "Bytes", "Written"), rows)
-    return _report(listed, _notes("note", result.warnings), _next("atlas", *first))
+    shown = _table(("Page", "Bytes", "Written"), rows)
+    return _report(shown, _notes("note", result.warnings), _next("atlas", *first))
 
 
 def atlas_page(result: PageText) -> str:
@@ -273,9 +291,12 @@ def validation(report: Report) -> str:
 
 def timings(result: Profile) -> str:
     rows = [
-        (each.operation, f"{each.first_ms:,.1f}", "" if again is None else f"{again:,.1f}")
-        for each in result.timings
-        for again in [each.repeated_ms]
+        (
+            t.operation,
+            f"{t.first_ms:,.1f}",
+            "" if t.repeated_ms is None else f"{t.repeated_ms:,.1f}",
+        )
+        for t in result.timings
     ]
     sizes = f"{counted(result.functions, 'function')}, {counted(result.call_edges, 'call')}"
     return _report(sizes, _table(("Operation", "First call, ms", "Later calls, ms"), rows))

@@ -18,6 +18,15 @@ Direction = Literal["both", "callers", "callees"]
 
 
 @frozen(kw_only=True)
+class BuildRequest(PackRequest):
+    folder: str = argument(help="A PseudoForge corpus, or a tree of C source.", path=True)
+    overwrite: bool = argument(False, "Replace the pack if there is one.")
+    max_cleaned_chars: int = argument(4000, "How much of each function's code to index.")
+    defines: tuple[str, ...] = argument((), "For source: macros, as NAME or NAME=VALUE.")
+    include_dirs: tuple[str, ...] = argument((), "For source: folders of headers.", path=True)
+
+
+@frozen(kw_only=True)
 class SearchRequest(Paging, PackRequest):
     query: str = argument("", "Words or identifiers, such as: create process.")
     tags: tuple[str, ...] = argument((), "Only functions with all of these tags.")

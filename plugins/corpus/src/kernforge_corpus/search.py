@@ -65,7 +65,9 @@ def find(
         raise KernforgeError(f"a query may have at most {MAX_QUERY:,} characters")
     index = index_of(pack)
     allowed = index.allowed(tags, name_regex)
-    filters = [f"tag:{tag}" for tag in tags] + ["name_regex"] * bool(name_regex)
+    filters = [f"tag:{tag}" for tag in tags]
+    if name_regex:
+        filters.append("name_regex")
     query = query.strip()
     groups = _ranked(index, query, allowed) if query else [Group(allowed)]
     page = _page(groups, index.names.by_length if query else [allowed], offset)
@@ -83,9 +85,7 @@ def _ranked(index: Index, query: str, allowed: int) -> list[Group]:
         # "create process" is all of PspCreateProcess's words, but not of KeCreateProcessor's.
         whole += [Grade(joined & index.with_words(query), 1e3, "text"), Grade(joined, 0.5, "text")]
     ladders = [whole, *map(index.grades, terms)] if terms else [[*whole, *index.grades(query)]]
-    matched = 0
-    for grade in (grade for ladder in ladders for grade in ladder):
-        matched |= grade.members
+    matched = bitsets.union(grade.members for ladder in ladders for grade in ladder)
     groups = [Group(matched & allowed)]
     for ladder in ladders:
         groups = [part for group in groups for part in _split(group, ladder)]

@@ -2,59 +2,44 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
 import click
 
-from kernforge import output
+from kernforge import markdown, output
 
-_MARKUP = re.compile(r"[\\`*\[\]<>|]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
 _STATUS_WORDS = {"pass": "green", "degraded": "yellow", "fail": "red"}
 
 
-def one_line(text: object) -> str:
+def _one_line(text: object) -> str:
     return output.one_line(str(text))
 
 
-def prose(text: object) -> str:
-    """Markdown that shows `text` as it is."""
-    return _MARKUP.sub(r"\\\g<0>", one_line(text))
-
-
-def code(text: str) -> str:
-    text = output.plain(text).replace("\n", " ")
-    fence = _fence(text, 1)
-    return f"`{text}`" if fence == "`" else f"{fence} {text} {fence}"
-
-
-def fenced(text: str) -> str:
-    fence = _fence(text, 3)
-    return f"{fence}\n{output.plain(text).strip()}\n{fence}"
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+def _escaped(text: object) -> str:
+    return markdown.escape(str(text))
 
 
 class Sheet:
     """Empty lists and tables are left out, with their headings."""
 
     def __init__(self, title: str, *lines: str) -> None:
-        self._text = [click.style(one_line(title), bold=True), *map(one_line, filter(None, lines))]
-        self._markdown = [f"# {prose(title)}", *map(prose, filter(None, lines))]
+        self._text = [
+            click.style(_one_line(title), bold=True),
+            *map(_one_line, filter(None, lines)),
+        ]
+        self._markdown = [f"# {_escaped(title)}", *map(_escaped, filter(None, lines))]
 
     def heading(self, heading: str) -> None:
         self._text.append("")
         if heading:
-            self._text.append(click.style(one_line(heading), bold=True))
-            self._markdown.append(f"## {prose(heading)}")
+            self._text.append(click.style(_one_line(heading), bold=True))
+            self._markdown.append(f"## {_escaped(heading)}")
 
     def items(self, heading: str, items: Iterable[object]) -> Sheet:
         if listed := list(items):
             self.heading(heading)
-            self._text += [f"  {one_line(item)}" for item in listed]
-            self._markdown.append("\n".join(f"- {prose(item)}" for item in listed))
+            self._text += [f"  {_one_line(item)}" for item in listed]
+            self._markdown.append("\n".join(f"- {_escaped(item)}" for item in listed))
         return self
 
     def table(
@@ -64,7 +49,9 @@ class Sheet:
             self.heading(heading)
             self._text.append(output.table(columns, [_coloured(row) for row in listed]))
             cells = [columns, ["---"] * len(columns), *listed]
-            self._markdown.append("\n".join(f"| {' | '.join(map(prose, row))} |" for row in cells))
+            self._markdown.append(
+                "\n".join(f"| {' | '.join(map(_escaped, row))} |" for row in cells)
+            )
         return self
 
     def close(self, warnings: Iterable[str] = (), command: str = "") -> Sheet:
@@ -82,5 +69,5 @@ class Sheet:
 
 
 def _coloured(row: Sequence[object]) -> list[str]:
-    cells = map(one_line, row)
+    cells = map(_one_line, row)
     return [click.style(c, fg=_STATUS_WORDS[c]) if c in _STATUS_WORDS else c for c in cells]

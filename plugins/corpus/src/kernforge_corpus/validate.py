@@ -11,13 +11,13 @@ from attrs import frozen
 
 from kernforge.errors import KernforgeError
 from kernforge.files import read_text
+from kernforge.output import listed
 from kernforge.serial import read_json
 from kernforge_corpus import paths
 from kernforge_corpus.atlas import page_paths
 from kernforge_corpus.atlas_page import stated
-from kernforge_corpus.building.writer import as_row
 from kernforge_corpus.derived import moment, sha256
-from kernforge_corpus.pack import Pack, artifacts_folder, pack_folder
+from kernforge_corpus.pack import Pack, artifacts_folder, as_row, pack_folder
 from kernforge_corpus.records import COUNTED, EVIDENCE_SCHEMA, PACK_SCHEMA, SAVED
 from kernforge_corpus.requests import ValidateRequest
 from kernforge_corpus.status import row_counts
@@ -140,8 +140,10 @@ def _sources(pack: Pack) -> list[Issue]:
         for path in [paths.contained(pack.corpus_root, paths.source_file(file))]
         if path is None or sha256(path) != digest
     ]
-    message = f"source has changed since the pack was built: {', '.join(changed[:10])}"
-    return [Issue("error", "source_index_changed", message, str(pack.corpus_root))] * bool(changed)
+    if not changed:
+        return []
+    message = f"source has changed since the pack was built: {listed(changed, 10)}"
+    return [Issue("error", "source_index_changed", message, str(pack.corpus_root))]
 
 
 def _evidence(pack: Pack, path: Path) -> Iterator[Issue]:
@@ -154,7 +156,7 @@ def _evidence(pack: Pack, path: Path) -> Iterator[Issue]:
         facts = state.get("function_count"), state.get("source_index_sha256")
         yield from _derived(pack, path, data.get("pack_root"), data.get("created_at"), *facts)
         if unknown := _not_in_pack(pack, data):
-            message = f"it cites what the pack does not have: {', '.join(unknown[:10])}"
+            message = f"it cites what the pack does not have: {listed(unknown, 10)}"
             yield Issue("error", "citation_unknown", message, str(path))
     except KernforgeError as error:
         yield Issue("error", "derived_unreadable", str(error), str(path))

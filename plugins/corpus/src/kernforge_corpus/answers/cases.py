@@ -10,8 +10,8 @@ from typing import ClassVar, Literal
 from attrs import evolve, field, fields, frozen
 
 from kernforge.errors import KernforgeError
+from kernforge.output import listed
 from kernforge.rulefile import RuleFile
-from kernforge_corpus.derived import some
 from kernforge_corpus.patterns import compiled
 
 CASES_SCHEMA = "kernel_corpus_answer_eval_cases_v1"
@@ -70,5 +70,5 @@ def read_cases(path: Path, only: Sequence[str] = ()) -> list[Case]:
         except KernforgeError as error:
             raise file.error(str(error), "cases", number) from None
     if unknown := [id for id in only if id not in cases]:
-        raise KernforgeError(f"{path} has no case {unknown[0]!r}; it has {some(list(cases), 20)}")
+        raise KernforgeError(f"there is no case {unknown[0]!r}: use {listed(list(cases), 20)}")
     return [cases[id] for id in sorted(set(only) or cases)]

@@ -9,8 +9,8 @@ import click
 from kernforge.files import write_atomic
 from kernforge.output import emit, format_option, plain
 from kernforge_corpus.answers.requests import PlanRequest
-from kernforge_corpus.derived import deliver, output_option, output_path
 from kernforge_corpus.options import pack_option
+from kernforge_corpus.reports import deliver, output_option, output_path
 
 if TYPE_CHECKING:
     from kernforge.app import App
@@ -117,6 +117,7 @@ def check(
 @click.option("--case", "only", multiple=True, metavar="ID", help="Run only this case.")
 @click.option("--plans-dir", metavar="DIR", help="Plans made elsewhere, as ID.json.")
 @click.option("--answers-dir", metavar="DIR", help="Answers to check, as ID.md.")
+@output_option
 @format_option("markdown")
 @click.pass_obj
 def evaluate(
@@ -126,6 +127,7 @@ def evaluate(
     only: tuple[str, ...],
     plans_dir: str,
     answers_dir: str,
+    output: str,
     output_format: str,
 ) -> None:
     """Run the regression cases for routing, citations and caveats."""
@@ -138,5 +140,6 @@ def evaluate(
     )
     chosen = read_cases(file or CASES, only)
     result = evaluation.evaluate(app, open_pack(app, pack_root), chosen, plans, answers)
-    deliver(result, evaluation.evaluation_sheet(result), output_format)
+    path = output_path(app, output, result.pack_root)
+    deliver(result, evaluation.evaluation_sheet(result), output_format, path)
     click.get_current_context().exit(not result.ok)

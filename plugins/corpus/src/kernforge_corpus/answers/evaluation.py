@@ -12,17 +12,19 @@ from attrs import field, frozen
 from kernforge.app import App
 from kernforge.errors import KernforgeError
 from kernforge.files import read_text
-from kernforge.output import counted
+from kernforge.output import counted, listed
 from kernforge.serial import from_data, to_data
 from kernforge_corpus.answers import harness, lint, outline, planner
 from kernforge_corpus.answers.cases import Case
 from kernforge_corpus.answers.requests import PlanRequest
 from kernforge_corpus.canonical.store import Bundle, Store
-from kernforge_corpus.derived import Identity, command, identity, read_as, some, write_report
+from kernforge_corpus.derived import Identity, identity, read_as
 from kernforge_corpus.pack import Pack
 from kernforge_corpus.patterns import matching
 from kernforge_corpus.records import Result
+from kernforge_corpus.reports import write_report
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command
 
 SCHEMA = "kernel_corpus_answer_eval_report_v1"
 
@@ -180,7 +182,7 @@ def _routing(case: Case, plan: _Plan) -> Iterator[Remark]:
     tools = {step.mcp_tool for step in plan.live_retrieval_steps}
     allowed = tools if case.allowed_fallback_tools is None else set(case.allowed_fallback_tools)
     if extra := sorted(tools - allowed - _VERIFYING_TOOLS):
-        yield Remark("disallowed_fallback_tool", f"the plan calls {some(extra)}")
+        yield Remark("disallowed_fallback_tool", f"the plan calls {listed(extra)}")
     if not selected and tools <= {"corpus_status"}:
         yield Remark("no_live_retrieval", "the plan retrieves nothing")
 
@@ -238,7 +240,7 @@ def _caveats(store: Store, case: Case, selected: Sequence[str], text: str) -> It
 def evaluation_sheet(result: Evaluation) -> Sheet:
     totals = f"{result.pass_count} pass, {result.degraded_count} degraded, {result.fail_count} fail"
     rows = [
-        (case.case_id, case.status, some([r.message for r in case.failures or case.warnings], 1))
+        (case.case_id, case.status, listed([r.message for r in case.failures or case.warnings], 1))
         for case in result.cases
     ]
     sheet = Sheet("Answer evaluation", f"{counted(result.case_count, 'case')}: {totals}")

@@ -11,15 +11,16 @@ from attrs import frozen
 from kernforge.app import App
 from kernforge.errors import KernforgeError
 from kernforge.files import read_text
-from kernforge.output import counted
+from kernforge.output import counted, listed
 from kernforge_corpus import atlas
 from kernforge_corpus.answers import cited, lint
 from kernforge_corpus.answers.cited import Evidence
 from kernforge_corpus.answers.prompt import write_prompt
-from kernforge_corpus.derived import command, some
+from kernforge_corpus.names import SYMBOL
 from kernforge_corpus.pack import Pack
 from kernforge_corpus.records import SAVED, Result
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command
 
 MAX_ANSWER_BYTES = 1 << 20
 MAX_MENTIONS = 1000
@@ -75,7 +76,7 @@ def find_evidence(app: App, pack: Pack, source: str) -> Evidence:
 
 def mentioned(pack: Pack, text: str) -> Evidence:
     """The functions of the pack that a text gives by name or address."""
-    symbols = dict.fromkeys(re.findall(r"[A-Za-z_]\w*(?:::~?\w+)*", text, re.ASCII))
+    symbols = dict.fromkeys(SYMBOL.findall(text))
     eas = [ea for symbol in symbols for ea in pack.named(symbol) if pack.names[ea] == symbol]
     eas += lint.addresses_in(text)
     functions = pack.functions(eas)
@@ -88,7 +89,7 @@ def mentioned(pack: Pack, text: str) -> Evidence:
 def foreign(pack: Pack, evidence: Evidence) -> tuple[str, ...]:
     """A warning, if the evidence cites what this pack does not hold."""
     absent = [each.name for each in evidence.functions if pack.names.get(each.ea) != each.name]
-    warning = f"the evidence is from another build: this pack has no such {some(absent)}"
+    warning = f"the evidence is from another build: this pack has no such {listed(absent)}"
     return (warning,) if absent else ()
 
 

@@ -16,7 +16,7 @@ from kernforge_corpus.answers.outline import Block, blocks
 MAX_WARNINGS = 500
 
 _ADDRESS = re.compile(r"\b(?:0x)?[0-9a-f]{8}`[0-9a-f]{8}\b|\b0x[0-9a-f]{1,16}\b", re.I | re.A)
-_SYMBOL = re.compile(r"\b[A-Z][a-z]+(?:[A-Z][a-z0-9]*)+\b", re.ASCII)
+_CAMEL_CASE = re.compile(r"\b[A-Z][a-z]+(?:[A-Z][a-z0-9]*)+\b", re.ASCII)
 _CALL = re.compile(
     r"[`*\s]*(?:\(\))?[`*\s]*(?:\([^()]{1,24}\))?\s*"
     r"(?:(?:then |directly |also )?(?:calls|invokes)|->|→)[`*\s]*(?:0x[0-9a-fA-F]+[`*\s]*)?"
@@ -94,7 +94,7 @@ class _Reader:
     def check_citation(self, bullet: Block) -> Iterator[Problem]:
         function, eas = self.subject(bullet.text), addresses_in(bullet.text)
         if function is None:
-            if claimed := [*_SYMBOL.findall(bullet.text), *eas]:
+            if claimed := [*_CAMEL_CASE.findall(bullet.text), *eas]:
                 message = f"{claimed[0]} is not in the evidence"
                 yield Problem("unknown_function", message, bullet.line)
             return
@@ -122,4 +122,4 @@ class _Reader:
 
 
 def _slashed(text: str) -> str:
-    return re.sub(r"[\\/]+", "/", text.replace("\\_", "_")).lower()
+    return re.sub(r"[\\/]+", "/", " ".join(text.replace("\\_", "_").split())).lower()

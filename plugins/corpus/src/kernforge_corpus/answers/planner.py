@@ -9,17 +9,18 @@ from typing import Any
 from attrs import frozen
 
 from kernforge.app import App
+from kernforge.output import listed
 from kernforge_corpus import atlas, ontology
 from kernforge_corpus.answers import lint, prompt, routing
 from kernforge_corpus.answers.requests import PlanRequest
 from kernforge_corpus.canonical import catalog
 from kernforge_corpus.canonical.catalog import Topic
 from kernforge_corpus.canonical.store import Bundle, Quality, Store
-from kernforge_corpus.derived import command, some
 from kernforge_corpus.names import words
 from kernforge_corpus.pack import Pack, open_pack
 from kernforge_corpus.records import Result, bounded
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command
 
 SCHEMA = "kernel_corpus_answer_plan_v1"
 _SHARE_OF_BEST = 0.5
@@ -235,9 +236,9 @@ def _warnings(
         yield "none of the question's words is known: add an English term or a function's name"
     if degraded := [each.topic_id for each in found if each.quality.status == "degraded"]:
         handling = "state that caveat" if allow_degraded else "left out unless allowed"
-        yield f"degraded, {handling}: {some(degraded)}"
+        yield f"degraded, {handling}: {listed(degraded)}"
     if absent := [s for s in question.symbols if _API_NAME.fullmatch(s) and not pack.named(s)]:
-        yield f"not functions of this pack: {some(absent)}"
+        yield f"not functions of this pack: {listed(absent)}"
 
 
 def plan_sheet(result: Plan) -> Sheet:
@@ -255,7 +256,7 @@ def plan_sheet(result: Plan) -> Sheet:
         "Atlas pages": hints.atlas_pages,
         "Functions": hints.function_names,
     }
-    sheet.items("Leads", (f"{kind}: {some(found)}" for kind, found in leads.items() if found))
+    sheet.items("Leads", (f"{kind}: {listed(found)}" for kind, found in leads.items() if found))
     calls = [
         (number, call.tool, _brief(call.arguments), call.use)
         for number, call in enumerate(result.recommended_mcp_calls, 1)
@@ -268,4 +269,4 @@ def plan_sheet(result: Plan) -> Sheet:
 
 def _brief(arguments: Mapping[str, Any]) -> str:
     first = next(iter(arguments.values()), "")
-    return some(first, 2) if isinstance(first, list) else str(first)[:50]
+    return listed(first, 2) if isinstance(first, list) else str(first)[:50]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from kernforge.errors import KernforgeError
+from kernforge.markdown import code, fenced, prose
 from kernforge_corpus.answers.cited import Cited, Evidence
 from kernforge_corpus.pack import Pack
-from kernforge_corpus.sheets import code, fenced, prose
 
 DEFAULT_CHARS = 40_000
 OUTLINE = ("Overall flow", "Major functions", "Confirmed from this corpus", "Inference", "Gaps")
@@ -50,11 +50,11 @@ def write_prompt(
     """Room goes first to functions, then gaps, calls, the atlas and excerpts."""
     head, contract = _head(pack, evidence, question), _contract()
     excerpts = [
-        f"{code(each.name)}\n{fenced(each.excerpt[:_EXCERPT_CHARS])}"
+        f"{code(each.name)}\n{fenced(each.excerpt[:_EXCERPT_CHARS].strip())}"
         for each in evidence.functions
         if each.excerpt
     ]
-    pages = [f"{code(name)}\n{fenced(text[:_ATLAS_CHARS])}" for name, text in atlas.items()]
+    pages = [f"{code(name)}\n{fenced(text[:_ATLAS_CHARS].strip())}" for name, text in atlas.items()]
     sections = {
         "Functions": [citation_line(function) for function in evidence.functions],
         "Gaps": gap_lines(evidence),

@@ -20,11 +20,10 @@ from attrs import frozen
 from kernforge.errors import KernforgeError
 from kernforge.serial import from_data, read_json
 from kernforge_corpus.canonical.catalog import Topic
-from kernforge_corpus.names import words
+from kernforge_corpus.names import SYMBOL, words
 
 MAX_QUESTION = 4000
 _WEIGHTS = {"title": 1.5, "keywords": 1.0, "question": 0.7, "seeds": 0.4}
-_SYMBOL = re.compile(r"[A-Za-z_]\w*(?:::~?\w+)*", re.ASCII)
 
 
 @frozen
@@ -82,7 +81,7 @@ class Question:
         if len(text) > MAX_QUESTION:
             raise KernforgeError(f"a question may have at most {MAX_QUESTION:,} characters")
         self.english = english(text)
-        self.symbols = list(dict.fromkeys(_SYMBOL.findall(self.english)))
+        self.symbols = list(dict.fromkeys(SYMBOL.findall(self.english)))
         self.stems = stems(text)
         self.is_about_lifecycle = not set(stems(_vocabulary().lifecycle_words)).isdisjoint(
             self.stems

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from kernforge.contracts import argument
 from kernforge.errors import KernforgeError
 from kernforge.output import counted
 from kernforge.serial import read_json
@@ -16,18 +15,12 @@ from kernforge_corpus.building import decompiled
 from kernforge_corpus.building.writer import writing
 from kernforge_corpus.pack import DATABASE, MANIFEST, check_manifest, pack_folder
 from kernforge_corpus.paths import INDEX_FILE
-from kernforge_corpus.records import PackRequest, Result, bounded
+from kernforge_corpus.records import Result, bounded
+from kernforge_corpus.requests import BuildRequest
+from kernforge_corpus.settings import CorpusSettings
 
 if TYPE_CHECKING:
     from kernforge.app import App
-
-
-@frozen(kw_only=True)
-class BuildRequest(PackRequest):
-    folder: str = argument(help="A PseudoForge corpus, or a tree of C source.", path=True)
-    overwrite: bool = argument(False, "Replace the pack if there is one.")
-    max_cleaned_chars: int = argument(4000, "How much of each function's code to index.")
-    defines: tuple[str, ...] = argument((), "For source: macros, as NAME or NAME=VALUE.")
 
 
 @frozen(kw_only=True)
@@ -44,7 +37,9 @@ def build(app: App, request: BuildRequest) -> Built:
     root = pack_folder(app, request.pack_root)
     is_corpus = _is_corpus(folder)
     _check_target(root, request.overwrite)
-    if root.is_relative_to(app.workspace.state):
+    if not request.pack_root and not app.settings.get(CorpusSettings).pack:
+        app.workspace.output_folder("corpus")  # which refuses a link
+    elif root.is_relative_to(app.workspace.state):
         app.workspace.writable_state()
     size = bounded(request.max_cleaned_chars, 4000, 1_000_000)
     warnings: list[str] = []
@@ -55,7 +50,7 @@ def build(app: App, request: BuildRequest) -> Built:
         else:
             from kernforge_corpus.building import source
 
-            manifest |= source.fill(app, folder, writer, size, request.defines, warnings)
+            manifest |= source.fill(app, folder, writer, size, request, warnings)
     if writer.repeated:
         warnings.append(f"{counted(writer.repeated, 'function')} listed twice: the last entry won")
     if is_corpus and not (folder / "functions").is_dir():

@@ -22,8 +22,10 @@ from kernforge.plugins import Plugins
 from kernforge.redaction import redact
 from kernforge_corpus import addresses
 from kernforge_corpus.building.writer import Entry, Writer
+from kernforge_corpus.derived import sha256
 from kernforge_corpus.names import words
 from kernforge_corpus.records import DataReference
+from kernforge_corpus.requests import BuildRequest
 from kernforge_source import ir
 from kernforge_source.loading import load_program
 from kernforge_source.plugin import SourceSettings
@@ -42,10 +44,10 @@ _QUOTING_LINES = re.compile(r'(?:^[^"\n]*+".*\n?)+', re.MULTILINE)
 
 
 def fill(
-    app: App, folder: Path, writer: Writer, size: int, defines: Sequence[str], warnings: list[str]
+    app: App, folder: Path, writer: Writer, size: int, request: BuildRequest, warnings: list[str]
 ) -> dict[str, Any]:
     """Return the facts for the manifest."""
-    program = _load(app, folder, defines)
+    program = _load(app, folder, request)
     if not program.symbols:
         raise KernforgeError(f"{folder} has neither a corpus index nor any C function")
     for table in _TABLES:
@@ -64,34 +66,33 @@ def fill(
             entry = _entry(program, number, eas, text, size, lines)
             kept = [redact(each) for each in entry.strings if each in shown or each not in whole]
             writer.add(evolve(entry, strings=kept))
-    digests = [
-        (_relative(file, folder), hashlib.sha256(Path(file).read_bytes()).hexdigest())
-        for file in sorted(program.lines)
-    ]
+    digests = [(_relative(file, folder), sha256(Path(file))) for file in sorted(program.lines)]
     writer.put("source_files", digests)
     problems = [f"{_relative(p.file, folder)}:{p.line}: {p.reason}" for p in program.problems]
     warnings += problems[:_SHOWN_PROBLEMS]
     if len(problems) > _SHOWN_PROBLEMS:
         warnings.append(f"{len(problems) - _SHOWN_PROBLEMS} more places were not understood")
+    inputs = digests, request.defines
     return {
         "source_index_schema": "kernforge_source_v1",
         "source_index_path": str(folder),
-        "source_index_sha256": hashlib.sha256(repr((digests, defines)).encode()).hexdigest(),
+        "source_index_sha256": hashlib.sha256(repr(inputs).encode()).hexdigest(),
         "pseudoforge_version": "",
         "target_path": folder.name,
         "skipped_count": sum(not symbol.code for symbol in program.symbols),
     }
 
 
-def _load(app: App, folder: Path, defines: Sequence[str]) -> Program:
+def _load(app: App, folder: Path, request: BuildRequest) -> Program:
     """Only the tree itself is read, however large the workspace around it."""
     loaded = "source" in app.plugins.names()
     tree = App(folder, app.plugins, app.overrides) if loaded else App(folder, Plugins(["source"]))
     tree.progress = app.progress
     settings = app.settings.get(SourceSettings) if loaded else SourceSettings()
-    headers = [(app.workspace.root / each).resolve() for each in settings.include_dirs]
+    headers = [app.workspace.resolve(each) for each in request.include_dirs]
+    headers += [(app.workspace.root / each).resolve() for each in settings.include_dirs]
     with tree.executor() as executor:
-        macros = (*settings.defines, *defines)
+        macros = (*settings.defines, *request.defines)
         return load_program(tree, executor, defines=macros, include_dirs=headers)
 
 
@@ -138,7 +139,10 @@ def _entry(
             reference = DataReference(eas[number], where, leaf.name, "", kind, "", shown)
             data.setdefault((kind, leaf.name), reference)
     tags = [role.replace("-", "_") for role in program.roles[number]]
-    tags += ["callback"] * bool(program.slots[number]) + ["static"] * symbol.static
+    if program.slots[number]:
+        tags.append("callback")
+    if symbol.static:
+        tags.append("static")
     return Entry(
         ea=eas[number],
         name=symbol.name,

@@ -15,8 +15,8 @@ from typing import Any
 from attrs import astuple, frozen
 
 from kernforge.errors import KernforgeError
-from kernforge.files import write_atomic
-from kernforge_corpus.pack import DATABASE, MANIFEST
+from kernforge.files import replace_patiently, write_atomic
+from kernforge_corpus.pack import DATABASE, MANIFEST, STAGED, Pack, as_row
 from kernforge_corpus.records import COUNTED, MANIFEST_SCHEMA, PACK_SCHEMA, DataReference, now
 
 _BATCH = 500
@@ -124,18 +124,15 @@ class Writer:
         self.connection.executescript(files(__package__).joinpath(name).read_text("utf-8"))
 
 
-def as_row(value: object) -> str:
-    """How the table `corpus_manifest` spells a value."""
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
-
-
 @contextlib.contextmanager
 def writing(root: Path) -> Iterator[tuple[Writer, dict[str, Any]]]:
     """Add entries, and put the manifest's facts in the dictionary, which gains the rest."""
     is_new = not root.exists()
     root.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(KernforgeError):
+        Pack(root)  # finishes a killed build, before its scraps go
     _remove_abandoned(root)
-    staged = root / f".building-{os.urandom(6).hex()}.sqlite"
+    staged = root / f"{STAGED}{os.urandom(6).hex()}.sqlite"
     manifest: dict[str, Any] = {"sqlite_path": str(root / DATABASE)}
     try:
         writer = Writer(staged)
@@ -153,34 +150,22 @@ def writing(root: Path) -> Iterator[tuple[Writer, dict[str, Any]]]:
 
 
 def _remove_abandoned(root: Path) -> None:
-    for left in root.glob(".building-*.sqlite"):
+    for left in root.glob(f"{STAGED}*"):
         with contextlib.suppress(OSError):
             if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
                 left.unlink()
 
 
-def _publish(root: Path, staged: Path, manifest: Mapping[str, Any]) -> None:
-    with staged.open("r+b") as file:
+def _publish(root: Path, database: Path, manifest: Mapping[str, Any]) -> None:
+    """Renaming the database decides it. If we die after that, `Pack` renames the manifest."""
+    with database.open("r+b") as file:
         os.fsync(file.fileno())
-    old = (root / MANIFEST).read_bytes() if (root / MANIFEST).is_file() else None
+    staged = database.with_suffix(".json")
     try:
-        write_atomic(root / MANIFEST, json.dumps(manifest, indent=2, sort_keys=True) + "\n")
-        _replace(staged, root / DATABASE)
-    except BaseException:
-        if staged.exists() and old is None:
-            (root / MANIFEST).unlink(missing_ok=True)
-        elif staged.exists() and old is not None:
-            write_atomic(root / MANIFEST, old)
-        raise
-
-
-def _replace(source: Path, target: Path) -> None:
-    # Windows refuses while a query is running.
-    for pause in (0.05, 0.2, 0.5, 1.0):
-        try:
-            source.replace(target)
-        except PermissionError:
-            time.sleep(pause)
-        else:
-            return
-    source.replace(target)
+        write_atomic(staged, json.dumps(manifest, indent=2, sort_keys=True) + "\n")
+        replace_patiently(database, root / DATABASE)
+    finally:
+        if database.exists():
+            staged.unlink(missing_ok=True)
+    with contextlib.suppress(FileNotFoundError):  # a reader was quicker
+        replace_patiently(staged, root / MANIFEST)

@@ -9,17 +9,18 @@ from attrs import frozen
 
 from kernforge.errors import KernforgeError
 from kernforge.files import read_text, write_atomic
-from kernforge.output import counted
+from kernforge.output import counted, listed
 from kernforge.serial import write_json
 from kernforge_corpus.answers import lint
 from kernforge_corpus.answers.harness import MAX_ANSWER_BYTES, foreign
 from kernforge_corpus.canonical.catalog import Topic
 from kernforge_corpus.canonical.store import FILES, REPORT_SCHEMA, Bundle, Store
-from kernforge_corpus.derived import command, some, write_report
 from kernforge_corpus.pack import Pack
 from kernforge_corpus.patterns import matching
 from kernforge_corpus.records import Result, now
+from kernforge_corpus.reports import write_report
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command
 
 PASS_SCORE = 80
 
@@ -141,7 +142,7 @@ def _integrity(
     rebuild = "Build the topic again, with --force."
     built = [name for kind, name in FILES.items() if not kind.startswith("quality")]
     if absent := [name for name in built if not (bundle.folder / name).is_file()]:
-        yield Finding("missing_files", "degraded", 10, f"no {some(absent)}", rebuild)
+        yield Finding("missing_files", "degraded", 10, f"no {listed(absent)}", rebuild)
     for reason in bundle.stale_reasons:
         yield Finding("stale", "degraded", 15, reason, rebuild)
     for warning in foreign(pack, bundle.evidence):
@@ -164,7 +165,7 @@ def _coverage(bundle: Bundle, topic: Topic, missing: Sequence[str]) -> Iterator[
         return
     if missing:
         share = len(missing) / len(expect.required)
-        caps, detail = "fail" if share > 1 / 3 else "degraded", f"no match for {some(missing)}"
+        caps, detail = "fail" if share > 1 / 3 else "degraded", f"no match for {listed(missing)}"
         yield Finding("missing_required", caps, round(60 * share), detail, widen)
     if len(evidence.functions) < expect.min_functions:
         detail = f"only {counted(len(evidence.functions), 'function')}"
@@ -175,7 +176,7 @@ def _coverage(bundle: Bundle, topic: Topic, missing: Sequence[str]) -> Iterator[
         yield Finding("weak_edges", "degraded", 10, detail, action)
     seen = {function.phase for function in evidence.functions}
     if empty := [phase for phase in expect.phases if phase not in seen]:
-        detail, action = f"no function for {some(empty)}", "Add phase hints to the ontology."
+        detail, action = f"no function for {listed(empty)}", "Add phase hints to the ontology."
         yield Finding("missing_phases", "degraded", 5 * len(empty), detail, action)
     if evidence.gaps:
         detail, penalty = counted(len(evidence.gaps), "gap"), min(8, len(evidence.gaps))
@@ -188,11 +189,11 @@ def _noise(bundle: Bundle, topic: Topic) -> Iterator[Finding]:
     names = [each.name for each in others]
     narrow = "Read candidate-review.md, and narrow the topic's queries."
     if found := [name for pattern in expect.forbidden for name in matching(pattern, names)]:
-        yield Finding("forbidden", "fail", 25, f"selects {some(found)}", narrow)
+        yield Finding("forbidden", "fail", 25, f"selects {listed(found)}", narrow)
     odd = {name for pattern in expect.suspicious for name in matching(pattern, names)}
     odd |= {each.name for each in others if set(each.tags) & set(expect.suspicious_tags)}
     if odd:
-        yield Finding("suspicious", "pass", 4 * len(odd), f"selects {some(sorted(odd))}", narrow)
+        yield Finding("suspicious", "pass", 4 * len(odd), f"selects {listed(sorted(odd))}", narrow)
     if topic.tags and functions and not any(set(each.tags) & set(topic.tags) for each in functions):
         detail = f"no function is tagged {' or '.join(topic.tags)}"
         yield Finding("no_preferred_tag", "pass", 3, detail, narrow)

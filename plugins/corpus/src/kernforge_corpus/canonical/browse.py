@@ -18,10 +18,10 @@ from kernforge_corpus.canonical.requests import (
     ReportRequest,
 )
 from kernforge_corpus.canonical.store import STATUSES, Store, Summary
-from kernforge_corpus.derived import command
 from kernforge_corpus.pack import open_pack
 from kernforge_corpus.records import Result, bounded
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command
 
 SCHEMA = "kernel_corpus_canonical_store_v1"
 

@@ -13,6 +13,7 @@ from attrs import evolve, frozen
 from kernforge.app import App
 from kernforge.errors import KernforgeError
 from kernforge.files import write_atomic
+from kernforge.output import listed
 from kernforge.serial import to_data, write_json
 from kernforge_corpus import lifecycle, ontology
 from kernforge_corpus.answers import cited, lint
@@ -20,7 +21,7 @@ from kernforge_corpus.answers.prompt import write_prompt
 from kernforge_corpus.canonical import audit, catalog, drafts, selection
 from kernforge_corpus.canonical.catalog import Topic
 from kernforge_corpus.canonical.store import BUNDLE_SCHEMA, FILES, Store
-from kernforge_corpus.derived import UnknownFormat, read_object, some
+from kernforge_corpus.derived import UnknownFormat, read_object
 from kernforge_corpus.evidence import gather
 from kernforge_corpus.pack import Pack
 from kernforge_corpus.records import Result, now
@@ -43,10 +44,7 @@ def choose(
     """From the user's catalog if there is one, else from ours and the topics built before."""
     stored = (bundle.manifest.definition for bundle in Store(pack).bundles.values())
     known = own or {topic.id: topic for topic in stored if topic} | catalog.builtin()
-    for topic_id in ids:
-        if topic_id not in known:
-            advice = "`kernforge corpus canonical topics` lists them"
-            raise catalog.unknown_topic(topic_id, known, advice)
+    ids = [catalog.chosen(known, typed, "canonical topics") for typed in ids]
     return [
         topic
         for topic in known.values()
@@ -156,7 +154,7 @@ def _focused(pack: Pack, topic: Topic) -> tuple[Any, dict[str, Any]]:
     if not ranked:
         data["gaps"].insert(0, "No function of this pack matches the topic")
     if rest := [candidate.name for candidate in ranked[topic.max_functions :]]:
-        data["gaps"].append(f"Candidates left out for size: {some(rest)}")
+        data["gaps"].append(f"Candidates left out for size: {listed(rest)}")
     return data, {
         "canonical_mode": "focused",
         "candidate_count": len(ranked),

@@ -5,12 +5,13 @@ from __future__ import annotations
 import difflib
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import ClassVar
 
 from attrs import field, frozen
 
+from kernforge import ids
 from kernforge.errors import KernforgeError
 from kernforge.rulefile import RuleFile
 from kernforge_corpus import patterns
@@ -105,7 +106,10 @@ def _problem(topic: Topic) -> str:
     return ""
 
 
-def unknown_topic(topic_id: str, known: Iterable[str], advice: str) -> KernforgeError:
-    close = difflib.get_close_matches(topic_id[:80], list(known), 3)
-    hint = f"did you mean {' or '.join(close)}?" if close else advice
-    return KernforgeError(f"no topic {topic_id!r:.80}: {hint}")
+def chosen(known: Collection[str], typed: str, listing: str) -> str:
+    """The topic whose id is or starts with `typed`. `listing` is the command that has the ids."""
+    wanted = typed.strip().lower()[:80]
+    is_a_start = any(each.lower().startswith(wanted) for each in known)
+    if not is_a_start and (close := difflib.get_close_matches(wanted, list(known), 3)):
+        raise KernforgeError(f"there is no topic {typed!r:.80}: did you mean {' or '.join(close)}?")
+    return ids.chosen(known, typed, "topic", f"corpus {listing}")

@@ -9,9 +9,10 @@ import click
 from kernforge.errors import KernforgeError
 from kernforge.output import counted, emit, format_option, plain
 from kernforge_corpus.canonical import requests
-from kernforge_corpus.derived import command, deliver, output_option, output_path
 from kernforge_corpus.options import pack_option
+from kernforge_corpus.reports import deliver, output_option, output_path
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command
 
 if TYPE_CHECKING:
     from kernforge.app import App
@@ -181,7 +182,8 @@ def show(app: App, /, output_format: str, **options: Any) -> None:
 
 def _shown(result: Answer) -> str:
     parts = [result.content[kind].text.strip() for kind in ("answer", "quality")]
-    parts += ["(cut at --max-chars)"] * result.truncated
+    if result.truncated:
+        parts.append("(cut at --max-chars)")
     parts += [f"warning: {warning}" for warning in result.warnings]
     decide = command(result.pack_root, "canonical", "decide", result.metadata.topic_id, "DECISION")
     return plain("\n\n".join([*filter(None, parts), f"Next: {decide}"]))
@@ -239,7 +241,9 @@ def decide(
     pack = open_pack(app, pack_root)
     ledger = app.workspace.resolve(decision_file) if decision_file else None
     result = review.decide(pack, topic_id, decision, reviewer, notes, ledger)
-    sheet = Sheet(f"{topic_id}: {decision}").close((), command(pack.root, "canonical", "queue"))
+    sheet = Sheet(f"{result.topic_id}: {decision}").close(
+        (), command(pack.root, "canonical", "queue")
+    )
     deliver(result, sheet, output_format)
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from kernforge.markdown import code, prose
 from kernforge_corpus.answers.cited import Evidence
 from kernforge_corpus.answers.prompt import OUTLINE, call_lines, citation_line, gap_lines
 from kernforge_corpus.canonical.catalog import Topic
-from kernforge_corpus.sheets import Sheet, code, prose
+from kernforge_corpus.sheets import Sheet
 
 _MAX_CALLS = 60
 

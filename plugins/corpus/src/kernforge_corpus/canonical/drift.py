@@ -10,15 +10,16 @@ from attrs import asdict, frozen
 
 from kernforge.app import App
 from kernforge.errors import KernforgeError
-from kernforge.output import counted
+from kernforge.output import counted, listed
 from kernforge_corpus.answers.cited import Cited, Evidence
 from kernforge_corpus.canonical import catalog
 from kernforge_corpus.canonical.requests import CompareRequest, DriftReportRequest
 from kernforge_corpus.canonical.store import Bundle, Store
-from kernforge_corpus.derived import Identity, identity, quoted, some
+from kernforge_corpus.derived import Identity, identity
 from kernforge_corpus.pack import open_pack
 from kernforge_corpus.records import Result, bounded
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import quoted
 
 SCHEMA = "kernel_corpus_canonical_drift_v1"
 _CHANGES_OF_ONE_TOPIC, _CHANGES_OF_EACH = 100, 10
@@ -123,18 +124,17 @@ def report(app: App, request: DriftReportRequest) -> DriftReport:
 
 
 def _chosen(a: Store, b: Store, request: CompareRequest) -> list[str]:
-    if request.topic_id and request.topic_id not in a.bundles | b.bundles:
-        advice = "neither pack has an answer for it"
-        raise catalog.unknown_topic(request.topic_id, a.bundles | b.bundles, advice)
+    only = request.topic_id
+    only = only and catalog.chosen(a.bundles | b.bundles, only, "canonical list")
     bundles = [each for store in (a, b) for each in store.select(request.priority, request.status)]
     ordered = sorted((bundle.priority, bundle.id) for bundle in bundles)
-    return list(dict.fromkeys(id for _, id in ordered if request.topic_id in ("", id)))
+    return list(dict.fromkeys(id for _, id in ordered if only in ("", id)))
 
 
 def _warnings(label: str, store: Store, ids: list[str]) -> Iterator[str]:
     present = [store.bundles[id] for id in ids if id in store.bundles]
     if ungraded := [bundle.id for bundle in present if bundle.quality.status == "missing"]:
-        yield f"{label}: no current audit of {some(ungraded)}"
+        yield f"{label}: no current audit of {listed(ungraded)}"
     yield from (f"{label}: {note}" for note in store.notes())
 
 
@@ -264,4 +264,4 @@ def _change_lines(topic: TopicDrift, a: str, b: str) -> Iterator[str]:
         if changes[f"{kind}_truncated"]:
             yield f"and more {kind.replace('_', ' ')}: --topic shows up to 100"
     if moved := [change["name"] for change in changes["same_name_different_ea"]]:
-        yield f"at another address, which is no change in itself: {some(moved, 3)}"
+        yield f"at another address, which is no change in itself: {listed(moved, 3)}"

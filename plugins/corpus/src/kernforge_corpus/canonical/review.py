@@ -9,22 +9,17 @@ from pathlib import Path
 from attrs import frozen
 
 from kernforge.errors import KernforgeError
+from kernforge.locks import locked
 from kernforge.output import counted
 from kernforge.redaction import redact
 from kernforge.serial import to_data, write_json
 from kernforge_corpus.canonical.requests import TopicFilter
 from kernforge_corpus.canonical.store import STATUSES, Bundle, Store
-from kernforge_corpus.derived import (
-    Identity,
-    command,
-    identity,
-    moment,
-    read_as,
-    read_object,
-)
+from kernforge_corpus.derived import Identity, identity, moment, read_as, read_object
 from kernforge_corpus.pack import Pack
 from kernforge_corpus.records import Result, bounded, now
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command
 
 SCHEMA = "kernel_corpus_canonical_review_queue_v1"
 LEDGER_SCHEMA = "kernel_corpus_canonical_review_decisions_v1"
@@ -34,6 +29,7 @@ _AFTER_DECISION = {
     "rejected": "tune_and_rebuild",
     "superseded": "none",
 }
+_LOCK_SECONDS = 30
 _WORST_FIRST = ("fail", "degraded", "missing", "pass")
 
 
@@ -105,12 +101,15 @@ def decide(
     store = Store(pack)
     bundle, path = store.get(topic_id), ledger_path(store, ledger)
     if verdict == "approved" and bundle.stale_reasons:
-        raise KernforgeError(f"{topic_id} is stale ({bundle.stale_reasons[0]}): rebuild it first")
-    _latest(path)  # a ledger that cannot be read is not written over
-    data = read_object(path) if path.exists() else {"schema": LEDGER_SCHEMA}
+        raise KernforgeError(f"{bundle.id} is stale ({bundle.stale_reasons[0]}): rebuild it first")
     built = bundle.manifest.source_index_sha256, bundle.manifest.pack_generated_at
-    made = Decision(topic_id, verdict, reviewer, now(), *built, bundle.answer_sha256, redact(notes))
-    write_json(path, data | {"decisions": [*(data.get("decisions") or ()), to_data(made)]})
+    made = Decision(
+        bundle.id, verdict, reviewer, now(), *built, bundle.answer_sha256, redact(notes)
+    )
+    with locked(pack.file(store.root / ".review.lock"), _LOCK_SECONDS):
+        _latest(path)  # a ledger that cannot be read is not written over
+        data = read_object(path) if path.exists() else {"schema": LEDGER_SCHEMA}
+        write_json(path, data | {"decisions": [*(data.get("decisions") or ()), to_data(made)]})
     return made
 
 

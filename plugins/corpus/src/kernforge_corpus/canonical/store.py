@@ -17,8 +17,9 @@ from kernforge.errors import KernforgeError
 from kernforge.files import read_text
 from kernforge_corpus.answers import cited
 from kernforge_corpus.canonical import catalog
-from kernforge_corpus.derived import command, read_as
+from kernforge_corpus.derived import read_as
 from kernforge_corpus.pack import Pack
+from kernforge_corpus.suggestions import command
 
 ROOT = "canonical-answers"
 BUNDLE_SCHEMA = "kernel_corpus_canonical_answer_artifact_v1"
@@ -209,13 +210,10 @@ class Store:
         return {each.topic_id: each for each in graded}
 
     def get(self, topic_id: str) -> Bundle:
-        if topic_id in self.bundles:
-            return self.bundles[topic_id]
-        if topic_id in catalog.builtin():
+        if topic_id in catalog.builtin() and topic_id not in self.bundles:
             build = self.build_command("--topic", topic_id)
             raise KernforgeError(f"this pack has no readable answer for {topic_id}: run `{build}`")
-        advice = "`kernforge corpus canonical list` shows them"
-        raise catalog.unknown_topic(topic_id, self.bundles, advice)
+        return self.bundles[catalog.chosen(self.bundles, topic_id, "canonical list")]
 
     def select(self, priority: str = "", status: str = "", mode: str = "") -> list[Bundle]:
         """An empty filter takes all."""

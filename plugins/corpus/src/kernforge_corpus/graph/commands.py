@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kernforge.output import Command, counted, format_option
+from kernforge.output import Command, counted, format_option, listed
 from kernforge_corpus.canonical.commands import priority_option
-from kernforge_corpus.derived import command, deliver, output_option, output_path, some
 from kernforge_corpus.graph import requests
 from kernforge_corpus.options import limit_option, pack_option
 from kernforge_corpus.records import ANY_SIZE
+from kernforge_corpus.reports import deliver, output_option, output_path
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command
 
 if TYPE_CHECKING:
     from kernforge.app import App
@@ -33,7 +34,7 @@ def group() -> None:
 
 @group.command()
 @priority_option
-@click.option("--max-functions-per-topic", "functions", default=32, show_default=True)
+@click.option("--max-functions-per-topic", "functions", default=32, help="At most 200.")
 @click.option("--max-edges", "calls", default=5000, show_default=True, help="The most calls.")
 @output_option
 @_scope
@@ -77,7 +78,7 @@ def topic(app: App, /, output_format: str, **options: Any) -> None:
         (
             node.properties["ea"],
             node.label,
-            some([e.source[6:] for e in selections if e.target == node.id], 2),
+            listed([e.source.removeprefix("topic:") for e in selections if e.target == node.id], 2),
         )
         for node in result.nodes
         if node.type == "function"
@@ -143,5 +144,5 @@ def shared(
 
 
 def _shared_table(sheet: Sheet, heading: str, functions: Sequence[SharedFunction]) -> Sheet:
-    rows = [(each.ea, each.name, some(each.topics, 2)) for each in functions]
+    rows = [(each.ea, each.name, listed(each.topics, 2)) for each in functions]
     return sheet.table(heading, ("Address", "Function", "Topics"), rows)

@@ -11,11 +11,11 @@ from attrs import frozen
 
 from kernforge.errors import KernforgeError
 from kernforge.files import read_text
+from kernforge.output import listed
 from kernforge_corpus import atlas
 from kernforge_corpus.answers import cited, lint
 from kernforge_corpus.canonical import catalog
 from kernforge_corpus.canonical.store import Store
-from kernforge_corpus.derived import some
 from kernforge_corpus.graph.requests import Scope
 from kernforge_corpus.pack import AMONG, Pack
 from kernforge_corpus.records import SAVED
@@ -73,15 +73,14 @@ class Holders:
         if scope.include_atlas:
             self._add_pages()
         if self._outdated:
-            self.warnings.append(f"left out functions of another build in {some(self._outdated)}")
+            self.warnings.append(f"left out functions of another build in {listed(self._outdated)}")
         self.all = list(self._by_node.values())
         self.topics = [holder for holder in self.all if holder.source != "atlas"]
 
     def topic(self, topic_id: str) -> Holder:
-        if holder := self._by_node.get(f"topic:{topic_id.removeprefix('topic:')}"):
-            return holder
-        advice = "build its canonical answer, or save a trace and include lifecycles"
-        raise catalog.unknown_topic(topic_id, (each.id for each in self.topics), advice)
+        """Of a built answer, or with `include_lifecycle` of a saved evidence pack."""
+        known = {holder.id: holder for holder in self.topics}
+        return known[catalog.chosen(known, topic_id.removeprefix("topic:"), "graph export")]
 
     def _add(
         self,

@@ -122,7 +122,8 @@ def export(app: App, scope: Scope, priority: str, max_functions: int, max_edges:
     holders, graph = Holders(pack, scope, priority, bounded(max_functions, 32, 200)), Graph(pack)
     for holder in holders.all:
         graph.add_holder(holder, holder.functions)
-    left = graph.add_calls(bounded(max_edges, 5000, 50_000))
+    if left := graph.add_calls(bounded(max_edges, 5000, 50_000)):
+        holders.warnings.append(f"{left:,} calls are left out for size")
     graph.add_details()
     summary = Summary(
         dict(Counter(node.type for node in graph.nodes.values())),
@@ -138,7 +139,7 @@ def export(app: App, scope: Scope, priority: str, max_functions: int, max_edges:
         summary=summary,
         nodes=tuple(graph.nodes.values()),
         edges=tuple(graph.links.values()),
-        warnings=(*holders.warnings, *[f"{left:,} calls are left out for size"] * bool(left)),
+        warnings=tuple(holders.warnings),
     )
 
 
@@ -157,7 +158,7 @@ def topic_graph(app: App, request: TopicRequest) -> Subgraph:
     nodes = _fitting(graph, bounded(request.max_nodes, 300, 3000), room)
     links = [link for link in graph.links.values() if link.source in nodes and link.target in nodes]
     links = links[: bounded(request.max_edges, 600, 5000)]
-    caution = [f"the answer's state is {topic.status}"] * (topic.status not in ("", "pass"))
+    caution = [] if topic.status in ("", "pass") else [f"the answer's state is {topic.status}"]
     return Subgraph(
         pack_root=str(pack.root),
         topic_id=topic.id,
@@ -218,7 +219,8 @@ def _walks(adjacent: Mapping[str, list[str]], start: str, goal: str) -> Iterator
 
     def extend(walk: list[str], left: int) -> Iterator[list[str]]:
         if walk[-1] == goal:
-            yield from [walk] * (not left)
+            if not left:
+                yield walk
             return
         onward = {to for to in adjacent[walk[-1]] if distance.get(to, left) < left} - set(walk)
         # A function with few links says more about two topics than a hub does.

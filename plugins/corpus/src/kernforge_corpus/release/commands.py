@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kernforge.output import counted, format_option
-from kernforge_corpus.derived import command, deliver, quoted
 from kernforge_corpus.options import pack_option
+from kernforge_corpus.reports import deliver
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command, quoted
 
 if TYPE_CHECKING:
     from kernforge.app import App
@@ -31,7 +32,6 @@ def group() -> None:
 @click.option(
     "--volume-size", default="1900m", show_default=True, metavar="SIZE", help="Of each piece."
 )
-@click.option("--compression-level", type=click.IntRange(0, 9), default=6, show_default=True)
 @click.option(
     "--install-root",
     default="C:\\kernel-corpora",
@@ -59,8 +59,9 @@ def package(app: App, /, pack_root: str, output_format: str, **options: Any) -> 
     for name in ("output_dir", "corpus", "run_logs"):
         options[name] = resolve(options[name]) if options[name] else None
     if not options["output_dir"]:
-        state = app.workspace.state if options["dry_run"] else app.workspace.writable_state()
-        options["output_dir"] = state / "releases"
+        options["output_dir"] = app.workspace.state / "releases"
+        if not options["dry_run"]:
+            app.workspace.output_folder("releases")  # which refuses a link
     options["extras"] = tuple(map(resolve, options["extras"]))
     result = package(app, pack, PackageRequest(**options))
     rows = [(c.name, f"{c.file_count:,}", f"{c.total_bytes:,}") for c in result.components]

@@ -47,7 +47,8 @@ def extract(
             _Unzipped(fileobj=joined, mode="rb") as stream,
             tarfile.open(fileobj=stream, mode="r:") as archive,
         ):
-            for count, member in enumerate(archive):
+            for count, member in enumerate(iter(archive.next, None)):
+                archive.members.clear()  # type: ignore[attr-defined]  # it would keep them all
                 path = target / _relative_name(member, top)
                 size += member.size
                 if size > max_bytes or count >= MAX_FILES:

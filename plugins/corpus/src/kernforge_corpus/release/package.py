@@ -16,13 +16,14 @@ from attrs import frozen
 
 from kernforge.app import App
 from kernforge.errors import KernforgeError
+from kernforge.output import listed
 from kernforge.serial import to_data
 from kernforge_corpus import validate
-from kernforge_corpus.derived import quoted, some
 from kernforge_corpus.pack import DATABASE, Pack
 from kernforge_corpus.records import Result, now
 from kernforge_corpus.release import relocate, volumes
 from kernforge_corpus.release.extract import is_portable
+from kernforge_corpus.suggestions import quoted
 
 SCHEMA = "kernel_corpus_release_package_v1"
 MANIFEST = "artifact-manifest.json"
@@ -30,6 +31,7 @@ README = "README-install.md"
 PACK = "kernel-pack"
 CORPUS = "raw-corpus"
 
+_COMPRESSION = 6
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,119}")
 
 
@@ -41,7 +43,6 @@ class PackageRequest:
     run_logs: Path | None
     extras: tuple[Path, ...]
     volume_size: str
-    compression_level: int
     install_root: str
     github_repo: str
     pseudoforge_commit: str
@@ -143,7 +144,9 @@ def _collect(
 ) -> Component:
     """Adds the component's files to `entries`, by their names in the archive."""
     if source.is_dir():
-        found = relocate.files_in(source, skip)
+        found = list(relocate.files_in(source, skip))
+        if name == PACK:  # its hidden files are locks, and scraps of killed commands
+            found = [path for path in found if not path.name.startswith(".")]
         files = {f"{name}/{path.relative_to(source).as_posix()}": path for path in found}
     elif source.is_file():
         files = {name: source}
@@ -151,7 +154,7 @@ def _collect(
         raise KernforgeError(f"{source} does not exist")
     unfit = [n for n, p in files.items() if p.is_symlink() or not (p.is_file() and is_portable(n))]
     if unfit:
-        warnings.append(f"left out, as links or as names that Windows refuses: {some(unfit)}")
+        warnings.append(f"left out, as links or as names that Windows refuses: {listed(unfit)}")
     for each in unfit:
         del files[each]
     entries |= files
@@ -181,7 +184,7 @@ def _manifest(pack: Pack, request: PackageRequest, parts: Sequence[Component]) -
             "volume_size": request.volume_size,
             "volume_size_bytes": volumes.parse_size(request.volume_size),
             "compression": "gzip",
-            "compression_level": request.compression_level,
+            "compression_level": _COMPRESSION,
         },
         "components": to_data(list(parts)),
         "source": {
@@ -214,10 +217,10 @@ def _write(
         move = relocate.move_to(pack, _installed(request, PACK), corpus)
         files[f"{PACK}/{DATABASE}"] = shutil.copyfile(pack.file(DATABASE), scratch / DATABASE)
         relocate.update_rows(scratch / DATABASE, move.rows(pack))
-    size, level = volumes.parse_size(request.volume_size), request.compression_level
+    size = volumes.parse_size(request.volume_size)
     with (
         volumes.VolumeWriter(folder / f"{top}.tar.gz", size) as parts,
-        tarfile.open(fileobj=parts, mode="w:gz", compresslevel=level) as archive,
+        tarfile.open(fileobj=parts, mode="w:gz", compresslevel=_COMPRESSION) as archive,
     ):
         for name, path in files.items():
             moved = move.file(path) if move and name.startswith(f"{PACK}/") else None

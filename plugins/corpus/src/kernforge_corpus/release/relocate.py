@@ -108,7 +108,8 @@ def files_in(folder: Path, skip: Path | None = None) -> Iterator[Path]:
     """In a fixed order. Links are listed but not entered."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = Path(entry.path)
-        if not entry.is_dir(follow_symlinks=False):
+        # A Windows junction passes for a folder.
+        if not entry.is_dir(follow_symlinks=False) or path.resolve().parent != folder.resolve():
             yield path
         elif entry.name not in _NOT_CONTENT and path != skip:
             yield from files_in(path, skip)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kernforge.output import format_option
-from kernforge_corpus.derived import deliver
+from kernforge_corpus.reports import deliver
 from kernforge_corpus.sheets import Sheet
 
 if TYPE_CHECKING:

@@ -10,9 +10,10 @@ import click
 
 from kernforge.errors import KernforgeError
 from kernforge.output import counted, format_option
-from kernforge_corpus.derived import command, deliver
 from kernforge_corpus.options import limit_option, pack_option
+from kernforge_corpus.reports import deliver
 from kernforge_corpus.sheets import Sheet
+from kernforge_corpus.suggestions import command
 
 if TYPE_CHECKING:
     from kernforge.app import App

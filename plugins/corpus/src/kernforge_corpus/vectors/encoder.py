@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from tokenizers import Padding, Tokenizer, Truncation
 
 from kernforge.errors import KernforgeError
+from kernforge_corpus.derived import sha256
 
 MAX_TOKENS = 64
 _BATCH = 64
@@ -37,8 +37,7 @@ class Encoder:
         tokenizer.truncation, tokenizer.padding = Truncation(MAX_TOKENS), Padding()
         self._tokenizer = tokenizer.compile()
         self.name = model
-        with weights.open("rb") as file:
-            self.digest = hashlib.file_digest(file, "sha256").hexdigest()
+        self.digest = sha256(weights)
 
     def encode(
         self, texts: Sequence[str], advance: Callable[[int], None] = lambda done: None

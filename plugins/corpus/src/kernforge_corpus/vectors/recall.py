@@ -19,12 +19,13 @@ from kernforge.app import App
 from kernforge.errors import KernforgeError
 from kernforge.files import write_atomic
 from kernforge.serial import from_data, to_data
-from kernforge_corpus import search
+from kernforge_corpus import addresses, search
 from kernforge_corpus.answers.routing import Question
-from kernforge_corpus.derived import UnknownFormat, command
+from kernforge_corpus.derived import UnknownFormat
 from kernforge_corpus.names import words
 from kernforge_corpus.pack import Pack
 from kernforge_corpus.records import Function, Result, bounded, now
+from kernforge_corpus.suggestions import command
 from kernforge_corpus.vectors.encoder import Encoder
 from kernforge_corpus.vectors.texts import KINDS, texts
 
@@ -217,7 +218,7 @@ def _scores(pack: Pack, index: Index, encoder: Encoder, text: str) -> dict[str, 
     scores: dict[str, tuple[float, str]] = {}
     columns = (column[order].tolist() for column in (index.eas, cosines, index.kinds))
     for number, cosine, kind in zip(*columns, strict=True):
-        if (ea := f"0x{number:X}") in pack.names:
+        if (ea := addresses.spelled(number)) in pack.names:
             scores.setdefault(ea, (round(cosine, 3), KINDS[kind]))
     return scores
 
