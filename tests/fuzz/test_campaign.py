@@ -159,6 +159,12 @@ def test_a_bad_file_is_refused_and_takes_nothing_with_it(parser, content, messag
     assert parser.json("fuzz-campaign", "show")["findings"] == []
 
 
+def test_too_many_files_are_refused(parser):
+    for number in range(1001):
+        parser.project.write(f"logs/{number}.log", "")
+    assert "the most at one time is 1,000" in parser.run("fuzz-campaign", "ingest", "logs").err
+
+
 def test_what_clang_and_llvm_cov_write(parser, tmp_path):
     def tool(name, *arguments):
         command = [require_program(name), *arguments]
@@ -211,11 +217,23 @@ def test_planning_promotes_seeds_and_attaches_the_users_run(bench):
     assert campaign["function_runs"][0] == own["id"]
     assert any(f"{own['id']}/scenario-01-" in seed for seed in campaign["seed_artifacts"])
     assert all((bench.root / seed).is_file() for seed in campaign["seed_artifacts"])
-    bench.run("fuzz-campaign", "new", "second")
+    bench.project.write("headers/more.h", "")
+    assert bench.json("fuzz-campaign", "new", "second", "-I", "headers")["include_dirs"] == [
+        "headers"
+    ]
+    assert len(bench.json("fuzz-campaign", "list", "--limit", "1")["campaigns"]) == 1
     assert [each["name"] for each in bench.json("fuzz-campaign", "list")["campaigns"]] == [
         "second",
         "workspace",
     ]
+
+
+def test_two_jobs_share_a_budget_and_the_rest_waits(native):
+    native.add("minifilter.c")
+    campaign = native.json("fuzz-campaign", "run", "--jobs", "2", "--seconds", "1")
+    assert campaign["status"] == "out-of-time"
+    assert [each["done"] for each in campaign["seed_targets"]] == [True, True, False]
+    assert {each["target"] for each in campaign["findings"]} == {"OnMessage", "BeforeCreate"}
 
 
 def test_an_interrupted_campaign_resumes_and_its_page_shows_the_crashes(native, page, monkeypatch):

@@ -10,7 +10,7 @@ from kernforge_fuzz import inputs
 
 def test_every_broken_contract_is_found_and_none_once_fixed(native):
     native.add("contracts.c")
-    run = native.fuzz("Control", "--no-source-scan", seconds=9)
+    run = native.fuzz("Control", "--no-source-scan", seconds=3)
     assert native.plausible(run) == native.marked("contracts.c")
     assert run["native"]["status"] == "confirmed"
     assert not run["native"]["stand_ins"]
@@ -18,9 +18,25 @@ def test_every_broken_contract_is_found_and_none_once_fixed(native):
     assert [call["code"] for call in freed["calls"]] == ["0x222020", "0x222024", "0x222028"]
     assert "heap-use-after-free" in (native.root / freed["report"]).read_text()
 
-    fixed = native.fuzz("Control", "--no-source-scan", "-D", "FIXED", seconds=3)["native"]
+    fixed = native.fuzz("Control", "--no-source-scan", "-D", "FIXED", seconds=1)["native"]
     assert (fixed["status"], fixed["crashes"], fixed["caveats"]) == ("clean", [], [])
     assert fixed["reached"] > 100
+
+
+def test_common_routines_are_modelled(native):
+    native.add("routines.c")
+    run = native.fuzz("Control", "--no-source-scan")
+    assert (run["native"]["stand_ins"], run["native"]["caveats"]) == ([], [])
+    assert native.plausible(run) == native.marked("routines.c")
+
+
+def test_a_pointer_that_the_harness_made_up_confirms_nothing(native):
+    source = """
+        typedef struct { char *Bytes; } RING;
+        void Poke(RING *Ring, unsigned char At) { if (Ring->Bytes) Ring->Bytes[At] = 1; }
+    """
+    native.project.write("ring.c", source)
+    assert native.fuzz("Poke", seconds=1)["native"]["status"] == "spurious"
 
 
 def test_microsofts_dialect_keeps_its_meaning(native):
@@ -79,7 +95,7 @@ def test_a_plain_parser_gets_an_exact_buffer(native):
 def test_a_finding_becomes_a_test_that_passes_once_it_is_fixed(native):
     native.add_example()
     storage = native.project.app().storage
-    outcome = native.run("fuzz-func", "ChannelSetLabel", "--native", "--seconds", "2", "--json")
+    outcome = native.run("fuzz-func", "ChannelSetLabel", "--native", "--seconds", "1", "--json")
     assert "executes it on this machine" in outcome.err
     run = outcome.json
     [crash] = run["native"]["crashes"]

@@ -3,10 +3,13 @@
 import json
 
 import pytest
+from attrs import evolve
 
 from kernforge import KernforgeError
 from kernforge.records import Finding
 from kernforge_fuzz import inputs
+from kernforge_fuzz.findings import confirm
+from kernforge_fuzz.model import Crash
 
 
 @pytest.fixture
@@ -51,6 +54,23 @@ def test_ways_to_name_a_target(hub, arguments, target):
     assert hub.json("fuzz-func", *arguments, "--no-source-scan")["target_symbol_name"] == target
 
 
+def test_input_comes_through_a_table_of_handlers(bench):
+    bench.add("routines.c")
+    run = bench.json("fuzz-func", "Join", "--no-source-scan")
+    assert (run["call_chain"], run["entry_kind"]) == (["Control", "Join"], "irp")
+    assert "IOCTL_JOIN" in [each["name"] for each in run["ioctl_spec"]]
+
+
+def test_a_crash_confirms_no_finding_of_another_control_code(bench):
+    app = bench.project.app()
+    place = ("buffer-length", "high", "high", "a.c", 10, "Control", "")
+    finding = Finding("sc-1", "copy", *place, counterexample={"IoControlCode": 0x222000})
+    crash = Crash("buffer-length", "Control", "a.c", 12, "", fingerprint="f")
+    for code, confirmed in (("0x222004", "fz-f"), ("0x222000", "sc-1")):
+        sent = evolve(crash, calls=({"code": code},))
+        assert confirm(app, "run", sent, [finding]).finding_id == confirmed
+
+
 def test_scan_modes_and_candidates(hub):
     assert hub.json("fuzz-func", "HubDeviceControl", "--source-scan", "off")["scenarios"] == []
     last = hub.json("fuzz-func", "HubDeviceControl", "--source-scan", "full")["scenarios"][-1]
@@ -79,9 +99,10 @@ def test_scan_modes_and_candidates(hub):
         (["@public.h"], "no function is defined in"),
         (["--native"], "name a function"),
         (["Twin"], "choose one with --file"),
-        (["--from-candidate", "sc-0"], "there is no finding yet"),
+        (["--from-candidate", "sc-0"], "there is no finding 'sc-0'"),
         (["show"], "there is no fuzz run yet"),
         (["Twin", "--seconds", "0"], "--seconds"),
+        (["Twin", "--seconds", "86401"], "86400"),
     ],
 )
 def test_bad_requests_name_the_cause(hub, arguments, message):
@@ -108,7 +129,7 @@ def test_list_show_and_language(hub, monkeypatch):
         second["id"],
         first["id"],
     ]
-    assert hub.json("fuzz-func", "show", first["id"]) == first
+    assert hub.json("fuzz-func", "show", first["id"].upper().removeprefix("FUZZ-")) == first
     assert "has no confirmed crash" in hub.run("fuzz-func", "repro").err
     monkeypatch.setenv("LC_ALL", "ko_KR.UTF-8")
     assert hub.run("fuzz-func", "show").out.startswith("Conclusion")

@@ -18,8 +18,14 @@ run_argument = click.argument("id", default="latest")
 defines_option = click.option(
     "-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro."
 )
+include_option = click.option(
+    "-I", "include_dirs", multiple=True, metavar="DIR", help="Look for headers here."
+)
+limit_option = click.option(
+    "--limit", type=click.IntRange(1), default=20, show_default=True, help="How many to list."
+)
 seconds_option = click.option(
-    "--seconds", type=click.IntRange(1, MAX_SECONDS), help="How long to fuzz. 10 by default."
+    "--seconds", type=click.IntRange(1, MAX_SECONDS), help="CPU time to fuzz for. 10 by default."
 )
 
 
@@ -89,7 +95,7 @@ def fuzz_func() -> None:
 @click.option("--native", "execute", is_flag=True, help="Compile and execute the workspace's code.")
 @seconds_option
 @defines_option
-@click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="Look for headers here.")
+@include_option
 @format_option()
 @click.pass_obj
 def run(
@@ -137,7 +143,7 @@ def show(app: App, id: str, output_format: str) -> None:
 
 
 @fuzz_func.command("list")
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@limit_option
 @format_option()
 @click.pass_obj
 def list_(app: App, limit: int, output_format: str) -> None:
@@ -160,15 +166,18 @@ def status(app: App, output_format: str) -> None:
 @fuzz_func.command()
 @run_argument
 @defines_option
+@include_option
 @format_option()
 @click.pass_obj
-def repro(app: App, id: str, defines: tuple[str, ...], output_format: str) -> None:
+def repro(
+    app: App, id: str, defines: tuple[str, ...], include_dirs: tuple[str, ...], output_format: str
+) -> None:
     """Replay a run's crashes on today's source. Exits 1 until they are fixed."""
     from kernforge_fuzz.overview import render_reproduction
-    from kernforge_fuzz.runs import reproduce
+    from kernforge_fuzz.replays import reproduce
 
     announce_execution()
-    result = reproduce(app, id, defines)
+    result = reproduce(app, id, defines, include_dirs)
     emit(result, output_format, render_reproduction)
     if result.status != "passed":
         click.get_current_context().exit(1)
@@ -180,10 +189,10 @@ def repro(app: App, id: str, defines: tuple[str, ...], output_format: str) -> No
 @click.pass_obj
 def minimize(app: App, id: str, output_format: str) -> None:
     """Shrink a run's crashing inputs against today's source."""
-    from kernforge_fuzz import runs
+    from kernforge_fuzz import replays
 
     announce_execution()
-    _show(app, runs.minimize(app, id), output_format)
+    _show(app, replays.minimize(app, id), output_format)
 
 
 @fuzz_func.command()

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kernforge_fuzz import surface
+from kernforge_fuzz.calls import closure
 from kernforge_fuzz.native.units import Recipe
-from kernforge_fuzz.targets import Target, closure
+from kernforge_fuzz.targets import Target
 from kernforge_scan.planning import driver_of
 from kernforge_source import ir
 from kernforge_source.build import Build, read_builds

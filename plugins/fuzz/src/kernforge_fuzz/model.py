@@ -169,3 +169,7 @@ class Run:
     artifacts: Mapping[str, str] = field(factory=dict)
     native: Native | None = None
     next_steps: tuple[str, ...] = ()
+
+    @property
+    def confirmed_crashes(self) -> list[Crash]:
+        return [crash for crash in (self.native.crashes if self.native else ()) if crash.plausible]

@@ -1,4 +1,4 @@
-"""Lists of runs, their files, and the ranking of what to fuzz next."""
+"""Lists of runs, and their files."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from kernforge.storage import Query
 from kernforge_fuzz import store
 from kernforge_fuzz.model import Run
 from kernforge_fuzz.native.toolchain import find_toolchain
+from kernforge_fuzz.replays import Reproduction
 from kernforge_fuzz.report import Table, render
 from kernforge_fuzz.requests import ArtifactRequest, FuzzSettings, StatusRequest
-from kernforge_fuzz.runs import Reproduction, confirmed_crashes
 
 
 @frozen
@@ -64,7 +64,7 @@ def summary(run: Run) -> RunSummary:
         run.target_file,
         state,
         run.risk_score,
-        len(confirmed_crashes(run)),
+        len(run.confirmed_crashes),
     )
 
 

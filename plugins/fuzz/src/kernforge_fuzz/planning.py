@@ -74,8 +74,7 @@ class Source(NamedTuple):
 
 def plan_request(app: App, request: FuzzRequest) -> Plan:
     name, file, candidate = _wanted(app, request)
-    folders = tuple(_existing(app, each) for each in request.include_dirs)
-    source = Source(app, request.defines, folders)
+    source = Source(app, request.defines, existing_paths(app, request.include_dirs))
     target = source.target(name, file)
     analysis = None
     if request.source_scan != "off":
@@ -98,13 +97,20 @@ def _wanted(app: App, request: FuzzRequest) -> tuple[str, str, Finding | None]:
     if request.candidate_id:
         if name or path or request.file:
             raise KernforgeError("--from-candidate names the function and its file: give neither")
-        finding = Finding.of(store.find_record(app, FINDINGS, request.candidate_id, "finding"))
+        listing = "source-scan list"
+        finding = Finding.of(
+            store.find_record(app, FINDINGS, request.candidate_id, "finding", listing)
+        )
         return finding.function, finding.file, finding
     if path and request.file:
         raise KernforgeError("give the file once: as @PATH or with --file")
     if not (name or path or request.file):
         raise KernforgeError("name a function, a file (@PATH) or a finding (--from-candidate ID)")
     return name, _existing(app, path or request.file) if path or request.file else "", None
+
+
+def existing_paths(app: App, typed: Sequence[str]) -> tuple[str, ...]:
+    return tuple(_existing(app, each) for each in typed)
 
 
 def _existing(app: App, typed: str) -> str:

@@ -59,7 +59,7 @@ def terminal(run: Run, app: App) -> str:
 def render(sections: Mapping[str, Sequence[Part]]) -> str:
     blocks = []
     for heading, parts in sections.items():
-        lines = "\n".join(map(_terminal_part, parts)).splitlines()
+        lines = "\n".join(filter(None, map(_terminal_part, parts))).splitlines()
         if lines:
             blocks.append(
                 "\n".join([click.style(heading, bold=True), *(f"  {line}" for line in lines)])

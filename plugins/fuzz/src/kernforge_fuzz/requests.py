@@ -73,7 +73,7 @@ class ArtifactRequest:
 @frozen
 class TargetsRequest:
     query: str = argument("", "Part of a function's name or path.")
-    limit: int = 20
+    limit: int = argument(20, "How many to list.")
 
 
 @frozen
@@ -84,3 +84,4 @@ class CampaignRequest:
     limit: int = argument(8, "How many ranked targets.")
     jobs: int = argument(0, "Fuzzers at a time; 0 is one for each core.")
     defines: tuple[str, ...] = argument((), "Macros, as NAME or NAME=VALUE.")
+    include_dirs: tuple[str, ...] = argument((), "More folders of headers.", path=True)

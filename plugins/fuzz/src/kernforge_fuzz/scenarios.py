@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from kernforge.records import SEVERITIES, Finding
+from kernforge_fuzz.calls import call_graph
 from kernforge_fuzz.model import Predicate, Scenario
 from kernforge_fuzz.targets import Target
 from kernforge_scan.analysis import Analysis
@@ -78,7 +79,7 @@ def _way_down(target: Target, name: str) -> list[str]:
     for current in order:
         if target.program.symbols[current].name == name:
             return paths[current]
-        for callee in target.program.callees[current].values():
+        for callee in call_graph(target.program).callees[current]:
             if callee not in paths:
                 paths[callee] = [*paths[current], target.program.symbols[callee].name]
                 order.append(callee)

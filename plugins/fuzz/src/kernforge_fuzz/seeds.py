@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice, permutations
 
 from kernforge_fuzz import inputs, surface
+from kernforge_fuzz.calls import closure
 from kernforge_fuzz.harness import number_size
 from kernforge_fuzz.inputs import Call
 from kernforge_fuzz.model import ControlCode
-from kernforge_fuzz.targets import Target, closure
+from kernforge_fuzz.targets import Target
 from kernforge_scan.reports import Report
 from kernforge_source import ir
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
+from kernforge_fuzz.calls import closure
 from kernforge_fuzz.inputs import DEVICE_CONTROL
 from kernforge_fuzz.model import ControlCode, Observation
-from kernforge_fuzz.targets import Target, closure
+from kernforge_fuzz.targets import Target
 from kernforge_scan.planning import reachable
 from kernforge_source import ir
 from kernforge_source.symbols import Ioctl
 
-_CODE = re.compile(r"(?i)control_?code|ioctl|\boid\b")
+_CODE = re.compile(r"(?i)control_?code|ioctl|\b(?:oid|code|cmd|command)\b")
 _SINKS = {
     "probe": re.compile("Probe"),
     "copy": re.compile(
@@ -26,6 +27,7 @@ _PARAMETERS = {"DeviceIoControl": DEVICE_CONTROL, "Write": 4, "Read": 3, "Set": 
 _FILTERED_MAJORS = (0, 2, 3, 4, 5, 6, 9, 12, 13, DEVICE_CONTROL, 18)
 _FROM_THE_SYSTEM = {15, 16, 22, 23, 27}
 _DO_BUFFERED_IO, _DO_DIRECT_IO = 0x4, 0x10
+_FLAGS_BY_FIELD = {"SystemBuffer": _DO_BUFFERED_IO, "MdlAddress": _DO_DIRECT_IO, "UserBuffer": 0}
 
 
 def control_codes(target: Target) -> list[ControlCode]:
@@ -48,6 +50,11 @@ def control_codes(target: Target) -> list[ControlCode]:
             )
             names = tuple(program.symbols[each].name for each in handlers)
             found[code] = ControlCode(ioctl.name, code, ioctl.method, ioctl.access, names, leads)
+    if not found and DEVICE_CONTROL in majors(target) and target.kind != "direct":
+        # They are looked up in a table, or taken apart first.
+        files = {program.symbols[number].file for number in target.functions}
+        for each in (each for file in sorted(files) for each in program.units[file].ioctls):
+            found[each.code] = ControlCode(each.name, each.code, each.method, each.access)
     return sorted(found.values(), key=lambda each: (not each.reaches_target, each.code))
 
 
@@ -92,15 +99,7 @@ def majors(target: Target) -> list[int]:
 def device_flags(target: Target) -> int:
     """The transfer method of a device that the harness has to make itself."""
     fields = _fields(target)
-    if "SystemBuffer" in fields:
-        return _DO_BUFFERED_IO
-    return (
-        _DO_DIRECT_IO
-        if "MdlAddress" in fields
-        else 0
-        if "UserBuffer" in fields
-        else _DO_BUFFERED_IO
-    )
+    return next((flag for name, flag in _FLAGS_BY_FIELD.items() if name in fields), _DO_BUFFERED_IO)
 
 
 def _fields(target: Target) -> str:

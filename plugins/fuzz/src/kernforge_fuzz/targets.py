@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
 
 from kernforge import KernforgeError
-from kernforge_scan.planning import driver_of, reachable
+from kernforge_fuzz.calls import call_graph, closure
+from kernforge_scan.planning import driver_of
 from kernforge_source import ir
 from kernforge_source.program import Program
 from kernforge_source.symbols import Symbol
@@ -77,28 +78,34 @@ class Target:
                     yield expression
 
 
-def closure(program: Program, starts: Iterable[int]) -> list[int]:
-    return sorted(reachable(starts, lambda number: program.callees[number].values()))
-
-
 def input_role(program: Program, number: int) -> str:
     return next((role for role in ENTRY_KINDS if role in program.roles[number]), "")
 
 
 def _chain(program: Program, number: int) -> list[int]:
     """Through the real callers, so that their checks hold and every call is a possible one."""
-    paths = {number: [number]}
+    by_name = _ways_down(program.callers, number)
+    # A call through a pointer is a guess, so it is only used where no other way has an entry point.
+    for ways in (by_name, _ways_down(call_graph(program).callers, number)):
+        # A dispatch routine that the system never calls is only known by its parameters.
+        entries = [each for each in ways if input_role(program, each)]
+        registered = [each for each in entries if program.slots[each] or not program.callers[each]]
+        if entries:
+            return ways[(registered or entries)[0]]
+    outermost = (each for each in by_name if not program.callers[each] and not program.roles[each])
+    return by_name[next(outermost, number)]
+
+
+def _ways_down(callers: Sequence[Sequence[int]], number: int) -> dict[int, list[int]]:
+    """The shortest chain to a function from each of its callers, nearest first."""
+    ways = {number: [number]}
     order = [number]
     for current in order:
-        for caller in program.callers[current]:
-            if caller not in paths:
-                paths[caller] = [caller, *paths[current]]
+        for caller in callers[current]:
+            if caller not in ways:
+                ways[caller] = [caller, *ways[current]]
                 order.append(caller)
-    # A dispatch routine that the system never calls is only known by its parameters.
-    entries = [each for each in order if input_role(program, each)]
-    registered = [each for each in entries if program.slots[each] or not program.callers[each]]
-    outermost = [each for each in order if not program.callers[each] and not program.roles[each]]
-    return paths[(registered or entries or outermost or order)[0]]
+    return ways
 
 
 def score(program: Program, number: int) -> int:

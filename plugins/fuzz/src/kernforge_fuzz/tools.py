@@ -12,7 +12,7 @@ from kernforge.contracts import StepResult, Tool, Verifier, deferred
 from kernforge_fuzz import requests
 
 if TYPE_CHECKING:
-    from kernforge_fuzz.runs import Reproduction
+    from kernforge_fuzz.replays import Reproduction
 
 
 def _require_trust(app: App) -> None:
@@ -47,7 +47,7 @@ def _build(app: App, request: requests.BuildRequest) -> object:
 
 
 def _reproduce(app: App, request: requests.ReproRequest) -> Reproduction:
-    from kernforge_fuzz.runs import reproduce
+    from kernforge_fuzz.replays import reproduce
 
     _require_trust(app)
     return reproduce(app, request.id)
@@ -141,14 +141,15 @@ def reproducers(app: App, changed: Sequence[str], full: bool) -> Iterator[Verifi
     """A step for each run with a confirmed crash, while its code or a header is being changed."""
     if not app.trusted or not (app.workspace.state / "fuzz").is_dir():
         return
-    from kernforge_fuzz import runs, store
+    from kernforge_fuzz import store
+    from kernforge_fuzz.findings import finding_status
 
     seen: set[tuple[str, tuple[str, ...]]] = set()
     for run in store.load_runs(app):
         crashes = [
             crash
-            for crash in runs.confirmed_crashes(run)
-            if store.finding_status(app, crash.finding_id) != "source-false-positive"
+            for crash in run.confirmed_crashes
+            if finding_status(app, crash.finding_id) != "source-false-positive"
         ]
         bugs = {(crash.finding_id, run.defines) for crash in crashes}
         files = (
@@ -166,7 +167,7 @@ def reproducers(app: App, changed: Sequence[str], full: bool) -> Iterator[Verifi
 
 
 def _replay(app: App, id: str) -> StepResult:
-    from kernforge_fuzz.runs import reproduce
+    from kernforge_fuzz.replays import reproduce
 
     try:
         result = reproduce(app, id)

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from kernforge.app import App
 from kernforge.output import counted, emit, format_option
-from kernforge_fuzz.commands import announce_execution, defines_option, run_argument
+from kernforge_fuzz.commands import (
+    announce_execution,
+    defines_option,
+    include_option,
+    limit_option,
+    run_argument,
+)
 from kernforge_fuzz.requests import MAX_SECONDS, CampaignRequest, StatusRequest
 
 if TYPE_CHECKING:
@@ -21,14 +27,9 @@ _SHOWN_GAPS = 10
 def _render(campaign: Campaign) -> str:
     from kernforge_fuzz.report import Table, render
 
-    results = {each.run_id: each for each in campaign.native_results}
+    results = {r.run_id: (r.status, f"{r.executions:,}") for r in campaign.native_results}
     targets = [
-        (
-            t.function,
-            t.role,
-            *((r.status, f"{r.executions:,}") if (r := results.get(t.run_id)) else ("planned", "")),
-            t.run_id,
-        )
+        (t.function, t.role, *results.get(t.run_id, ("planned", "")), t.run_id)
         for t in campaign.seed_targets
     ]
     findings = [
@@ -125,47 +126,43 @@ def status(app: App, output_format: str) -> None:
     help="Compile and execute the workspace's code.",
 )
 @defines_option
+@include_option
 @format_option()
 @click.pass_obj
-def run(
-    app: App,
-    name: str,
-    seconds: int,
-    limit: int,
-    jobs: int,
-    execute: bool,
-    defines: tuple[str, ...],
-    output_format: str,
-) -> None:
-    """Promote seeds and fuzz the ranked targets, or go on with an interrupted pass."""
+def run(app: App, /, output_format: str, **options: Any) -> None:
+    """Promote seeds and fuzz the ranked targets, or go on with an unfinished pass."""
     from kernforge_fuzz.campaign import operations
 
-    if execute:
+    request = CampaignRequest(**options)
+    if request.execute:
         announce_execution()
-    request = CampaignRequest(name, execute, seconds, limit, jobs, defines)
     emit(operations.run(app, request), output_format, _render)
 
 
 @fuzz_campaign.command()
 @click.argument("name", default="")
 @defines_option
+@include_option
 @format_option()
 @click.pass_obj
-def new(app: App, name: str, defines: tuple[str, ...], output_format: str) -> None:
+def new(
+    app: App, name: str, defines: tuple[str, ...], include_dirs: tuple[str, ...], output_format: str
+) -> None:
     """Start another campaign."""
     from kernforge_fuzz.campaign import operations
 
-    emit(operations.create(app, name, defines), output_format, _render)
+    emit(operations.create(app, name, defines, include_dirs), output_format, _render)
 
 
 @fuzz_campaign.command("list")
+@limit_option
 @format_option()
 @click.pass_obj
-def list_(app: App, output_format: str) -> None:
+def list_(app: App, limit: int, output_format: str) -> None:
     """List campaigns, newest first."""
     from kernforge_fuzz.campaign import operations
 
-    emit(operations.status(app, StatusRequest()), output_format, _render_list)
+    emit(operations.status(app, StatusRequest(limit=limit)), output_format, _render_list)
 
 
 @fuzz_campaign.command()

@@ -10,7 +10,6 @@ from attrs import evolve
 from kernforge.app import App
 from kernforge.records import Evidence
 from kernforge.storage import now
-from kernforge_fuzz import store
 from kernforge_fuzz.campaign.model import (
     Campaign,
     CampaignFinding,
@@ -21,6 +20,7 @@ from kernforge_fuzz.campaign.model import (
     Link,
     NativeResult,
 )
+from kernforge_fuzz.findings import finding_status, severity_of
 from kernforge_fuzz.model import Crash, FunctionCoverage, Run
 
 # A function is a gap until this share of its lines has run.
@@ -66,19 +66,18 @@ def _findings(
     app: App, before: Sequence[CampaignFinding], seen: Iterable[tuple[str, Crash]]
 ) -> list[CampaignFinding]:
     """Two crashes are one finding if they share a fingerprint, or a class and a line."""
-    groups: dict[object, list[tuple[str, Crash]]] = {}
+    groups: list[list[tuple[str, Crash]]] = []
+    by_key: dict[object, list[tuple[str, Crash]]] = {}
     for source, crash in sorted(seen, key=lambda each: not each[1].plausible):
         anchor = (crash.bug_class, crash.file, crash.line) if crash.file else crash.fingerprint
-        group = groups.get(anchor) or groups.get((crash.fingerprint, crash.finding_id)) or []
+        cause = (crash.fingerprint, crash.finding_id)
+        group = by_key.get(anchor) or by_key.get(cause) or []
         if not group:
-            groups["first", len(groups)] = group
+            groups.append(group)
         group.append((source, crash))
-        groups[anchor] = groups[crash.fingerprint, crash.finding_id] = group
+        by_key[anchor] = by_key[cause] = group
     earlier = {finding.dedup_key: finding for finding in before}
-    firsts = (
-        group for key, group in groups.items() if isinstance(key, tuple) and key[0] == "first"
-    )
-    return [_finding(app, group, earlier) for group in firsts]
+    return [_finding(app, group, earlier) for group in groups]
 
 
 def _finding(
@@ -91,7 +90,7 @@ def _finding(
     if crash.plausible:
         was_fixed = any(change.status == "fixed" for change in history)
         status = _LIFE.get(
-            store.finding_status(app, crash.finding_id), "reopened" if was_fixed else "open"
+            finding_status(app, crash.finding_id), "reopened" if was_fixed else "open"
         )
     if not history or history[-1].status != status:
         history = (*history, Change(now(), status))
@@ -99,7 +98,7 @@ def _finding(
         "cf-" + hashlib.sha256(key.encode()).hexdigest()[:10],
         key,
         status,
-        store.severity_of(crash),
+        severity_of(crash),
         crash.function,
         f"{crash.file}:{crash.line}" if crash.file else "",
         crash.fingerprint,

@@ -99,8 +99,9 @@ class Campaign:
     id: str
     name: str
     created_at: str
-    status: Literal["planned", "interrupted", "complete"] = "planned"
+    status: Literal["planned", "interrupted", "out-of-time", "complete"] = "planned"
     defines: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
     seed_targets: tuple[SeedTarget, ...] = ()
     function_runs: tuple[str, ...] = ()
     seed_artifacts: tuple[str, ...] = ()

@@ -18,15 +18,17 @@ from kernforge.records import FINDINGS, Finding
 from kernforge.serial import from_data, to_data, write_json
 from kernforge.storage import Query, Record, now
 from kernforge_fuzz import overview, runs, store
+from kernforge_fuzz.calls import closure
 from kernforge_fuzz.campaign import ledger
 from kernforge_fuzz.campaign.ingest import Sources, ingest
 from kernforge_fuzz.campaign.model import Campaign, SeedTarget
 from kernforge_fuzz.campaign.page import coverage_page
+from kernforge_fuzz.findings import confirm
 from kernforge_fuzz.model import Native, Run
 from kernforge_fuzz.native import session
-from kernforge_fuzz.planning import Plan, Source, make_plan
+from kernforge_fuzz.planning import Plan, Source, existing_paths, make_plan
 from kernforge_fuzz.requests import CampaignRequest, StatusRequest, TargetsRequest
-from kernforge_fuzz.targets import Target, closure, find_target, input_role, score
+from kernforge_fuzz.targets import Target, find_target, input_role, score
 from kernforge_scan.analysis import Analysis
 
 CAMPAIGNS = "fuzz_campaigns"
@@ -71,12 +73,15 @@ def _ranked(app: App, analysis: Analysis) -> list[SeedTarget]:
     return sorted(targets, key=lambda target: -target.score)
 
 
-def create(app: App, name: str = "", defines: Sequence[str] = ()) -> Campaign:
+def create(
+    app: App, name: str = "", defines: Sequence[str] = (), include_dirs: Sequence[str] = ()
+) -> Campaign:
     campaign = Campaign(
         dated_id("campaign", datetime.now(UTC)),
         name or app.workspace.root.name,
         now(),
         defines=tuple(defines),
+        include_dirs=existing_paths(app, include_dirs),
     )
     for inbox in INBOXES:
         (store.folder_of(app, campaign.id) / inbox).mkdir(parents=True)
@@ -90,7 +95,7 @@ def _all(app: App, limit: int | None = None) -> list[Campaign]:
 
 def load(app: App, id: str) -> Campaign:
     """With what `repro` and `continue` have changed since it last ran."""
-    data = store.find_record(app, CAMPAIGNS, id, "campaign").data
+    data = store.find_record(app, CAMPAIGNS, id, "campaign", "fuzz-campaign list").data
     return _save(app, from_data(data, Campaign, f"the campaign {id}"))
 
 
@@ -103,27 +108,25 @@ def status(app: App, request: StatusRequest) -> Campaigns:
     )
 
 
-def _current(app: App, name: str = "", defines: Sequence[str] = ()) -> Campaign:
-    """The latest with this name and these macros, where they are given; else a new one."""
-    fitting = (
-        c for c in _all(app) if name in ("", c.name, c.id) and tuple(defines) in ((), c.defines)
-    )
-    return next(fitting, None) or create(app, name, defines)
+def _current(app: App, request: CampaignRequest) -> Campaign:
+    """The latest with the request's name, macros and folders, where it has them; else a new one."""
+    folders = existing_paths(app, request.include_dirs)
+    for each in _all(app):
+        named = request.name in ("", each.name, each.id)
+        if named and request.defines in ((), each.defines) and folders in ((), each.include_dirs):
+            return each
+    return create(app, request.name, request.defines, request.include_dirs)
 
 
 def run(app: App, request: CampaignRequest) -> Campaign:
     deadline = time.time() + runs.seconds_for(app, request.seconds)
-    campaign = _current(app, request.name, request.defines)
-    source = Source(app, campaign.defines)
+    campaign = _current(app, request)
+    source = Source(app, campaign.defines, campaign.include_dirs)
     analysis = source.scan()
     campaign = _with_targets(app, campaign, analysis, max(1, request.limit))
-    plans = {}
-    for target in (each for each in campaign.seed_targets if not each.done):
-        plans[target.function, target.file] = _plan(source, analysis, target)
+    plans = {each: _plan(source, analysis, each) for each in campaign.seed_targets if not each.done}
     targets = [
-        evolve(each, run_id=plans[key].run.id)
-        if (key := (each.function, each.file)) in plans
-        else each
+        each if each.done else evolve(each, run_id=plans[each].run.id)
         for each in campaign.seed_targets
     ]
     campaign = evolve(campaign, seed_targets=tuple(targets))
@@ -151,7 +154,8 @@ def _with_targets(app: App, campaign: Campaign, analysis: Analysis, limit: int) 
     known = {
         (t.function, t.file): t for t in campaign.seed_targets if (t.function, t.file) in defined
     }
-    if campaign.status == "interrupted" and not all(each.done for each in known.values()):
+    begun = campaign.status in ("interrupted", "out-of-time")
+    if begun and not all(each.done for each in known.values()):
         return evolve(campaign, seed_targets=tuple(known.values()))
     own = [
         SeedTarget(
@@ -207,7 +211,7 @@ def _execute(
         )
         for n, plan in enumerate(plans)
     ]
-    campaign = _save(app, evolve(campaign, status="interrupted"))
+    campaign = _save(app, evolve(campaign, status="interrupted"))  # until it is seen to end
     with app.executor(workers) as executor, app.progress("Fuzzing  ", len(plans)) as advance:
         for plan, native in zip(plans, executor.map(_fuzz_in_time, tasks), strict=True):
             advance(1)
@@ -218,7 +222,7 @@ def _execute(
                 ]
                 campaign = _save(app, evolve(campaign, seed_targets=tuple(targets)))
     finished = all(target.done for target in campaign.seed_targets)
-    return _save(app, evolve(campaign, status="complete")) if finished else campaign
+    return _save(app, evolve(campaign, status="complete" if finished else "out-of-time"))
 
 
 def _fuzz_in_time(task: tuple[session.Job, float]) -> Native | None:
@@ -230,8 +234,9 @@ def ingest_files(app: App, paths: Sequence[Path]) -> Campaign:
     files = [
         file for path in paths for file in (sorted(path.glob("[!.]*")) if path.is_dir() else [path])
     ]
-    campaign = _current(app)
-    sources = Sources(Source(app, campaign.defines).program(), app.workspace)
+    campaign = _current(app, CampaignRequest())
+    source = Source(app, campaign.defines, campaign.include_dirs)
+    sources = Sources(source.program(), app.workspace)
     return _save(
         app, _ingest(app, campaign, [file for file in files if not file.is_dir()], sources)
     )
@@ -248,8 +253,7 @@ def _ingest(app: App, campaign: Campaign, paths: Sequence[Path], sources: Source
     for found in [ingest(path, sources) for path in paths]:
         if found.digest not in artifacts:
             crashes = [
-                store.confirm(app, campaign.id, c, findings) if c.plausible else c
-                for c in found.crashes
+                confirm(app, campaign.id, c, findings) if c.plausible else c for c in found.crashes
             ]
             artifacts[found.digest] = evolve(found, crashes=tuple(crashes))
     return evolve(campaign, run_artifacts=tuple(artifacts.values()))
@@ -257,7 +261,7 @@ def _ingest(app: App, campaign: Campaign, paths: Sequence[Path], sources: Source
 
 def _save(app: App, campaign: Campaign) -> Campaign:
     ids = (*campaign.function_runs, *(each.run_id for each in campaign.seed_targets if each.run_id))
-    own = [run for run in store.load_runs(app) if run.id in ids][::-1]
+    own = store.load_runs(app, ids=ids)[::-1] if ids else []
     folder = store.folder_of(app, campaign.id)
     before, campaign = campaign.coverage_gaps, ledger.refresh(app, campaign, own)
     campaign = evolve(

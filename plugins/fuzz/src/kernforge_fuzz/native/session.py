@@ -26,6 +26,8 @@ from kernforge_fuzz.native.units import Recipe
 
 # After a plausible crash, how much more CPU time goes to finding a different one.
 LINGER_SECONDS = 2
+# How much longer than its CPU time a fuzzer may take on a busy machine.
+MAX_WAIT_SECONDS = 30
 SANITIZERS: tuple[Sanitizer, ...] = ("address", "memory")
 _MAX_INPUT_BYTES = 2 * inputs.MAX_DATA
 _LAST_BLOCK_BYTES = 32
@@ -88,17 +90,14 @@ def replay(job: Job, crashes: Sequence[Crash], *, minimize: bool = False) -> lis
         for crash in crashes:
             judge = Triage(fuzzers[crash.sanitizer], crash.sanitizer, builder.doubtful)
             [output] = fuzzers[crash.sanitizer].replay([Path(crash.input).read_bytes()])
-            found = [
-                _anchored(evolve(each, input=crash.input), job) for each in judge.crashes(output)
-            ]
-            same = next(
-                (each for each in judge.crashes(output) if each.bug_class == crash.bug_class), None
-            )
-            if minimize and same and (settled := judge.settle(evolve(same, input=crash.input))):
+            found = [evolve(each, input=crash.input) for each in judge.crashes(output)]
+            same = next((each for each in found if each.bug_class == crash.bug_class), None)
+            if minimize and same and (settled := judge.settle(same)):
                 write_atomic(Path(crash.input), settled[1])
             stops = [f"{where} could not be built" for [where] in output.fields("UNBUILT")]
             stops += ["the program ended early"] * bool(output.status)
-            results.append(Replayed(tuple(found), next(iter(stops), "")))
+            anchored = tuple(_anchored(each, job) for each in found)
+            results.append(Replayed(anchored, next(iter(stops), "")))
     return results
 
 
@@ -134,11 +133,11 @@ class _Session:
         first = self._fuzz("address", math.ceil(seconds * 2 / 3))
         coverage = tuple(self._coverage(self.fuzzers["address"]))
         totals = [_totals(first)]
-        if totals[0][1]:
+        if totals[0].reached:
             totals.append(_totals(self._fuzz("memory", max(1, seconds // 3))))
         write_atomic(self.job.folder / "run.log", self.log)
         crashes = triage.one_per_line([_anchored(crash, self.job) for crash in self.crashes])
-        reached = sum(each[1] for each in totals)
+        reached = sum(each.reached for each in totals)
         status: NativeStatus = "spurious" if crashes else "clean"
         blockers = []
         if any(crash.plausible for crash in crashes):
@@ -147,10 +146,10 @@ class _Session:
             status, blockers = "blocked", [self._why_unreached(first)]
         return Native(
             status,
-            sum(each[0] for each in totals),
+            sum(each.inputs for each in totals),
             tuple(crashes),
             reached,
-            round(totals[0][0] / max(totals[0][2], 0.001)),
+            round(totals[0].inputs / max(totals[0].cpu_seconds, 0.001)),
             blockers=tuple(blockers),
             caveats=tuple(self.caveats),
             coverage=coverage,
@@ -164,10 +163,10 @@ class _Session:
         raw.mkdir()
         if linger and any(crash.plausible for crash in self.crashes):
             seconds = min(seconds, linger)
-        arguments = [*fuzzing_options(job, seconds), str(corpus)]
-        output = fuzzer.start(
-            arguments, seconds, {"KF_CRASHES": str(raw), "KF_LINGER": str(linger)}
-        )
+        # The time is CPU time, so that a busy machine finds what an idle one does.
+        longest = seconds + (0 if job.thorough else MAX_WAIT_SECONDS)
+        settings = {"KF_CRASHES": str(raw), "KF_LINGER": str(linger), "KF_SECONDS": str(seconds)}
+        output = fuzzer.start([*fuzzing_options(job, longest), corpus], longest, settings)
         self.log += output.text
         self._note_caveats(output, sanitizer)
         judge = Triage(fuzzer, sanitizer, self.builder.doubtful)
@@ -235,7 +234,12 @@ class _Session:
             yield FunctionCoverage(function, file, covered, tuple(sorted(seen.keys() - {*covered})))
 
 
-def _totals(output: Output) -> tuple[int, int, float]:
-    """Inputs run, inputs that reached the target, and CPU seconds."""
+class _Totals(NamedTuple):
+    inputs: int
+    reached: int
+    cpu_seconds: float
+
+
+def _totals(output: Output) -> _Totals:
     runs, reached, seconds = (output.fields("TOTALS") or [["0", "0", "0"]])[-1]
-    return int(runs), int(reached), float(seconds)
+    return _Totals(int(runs), int(reached), float(seconds))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import os
 import platform
 import re
 import shutil
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -59,6 +61,7 @@ _GUIDED = (
     "trace-loads,trace-stores"
 )
 _MARKER = "unsigned long long kf_{0}_data = 1, kf_{0}_bss;\nvoid kf_{1}_code(void) {{}}\n"
+_CODE_MARKERS = {"first": "first", "middle": "last", "last": "end"}
 
 
 class Toolchain(NamedTuple):
@@ -127,12 +130,8 @@ class Toolchain(NamedTuple):
 
         plain = ("-O2", "-fno-builtin", *_FRAMES)
         jobs: dict[str, tuple[str | Path, ...]] = {}
-        for name, data, code in (
-            ("first",) * 3,
-            ("middle", "middle", "last"),
-            ("last", "last", "end"),
-        ):
-            (folder / f"{name}.c").write_text(_MARKER.format(data, code), "ascii")
+        for name, code in _CODE_MARKERS.items():
+            (folder / f"{name}.c").write_text(_MARKER.format(name, code), "ascii")
             jobs[name] = (*plain, folder / f"{name}.c")
         for path in SHIM.glob("host/*.c"):
             jobs[f"host-{path.stem}"] = (*plain, path)
@@ -141,10 +140,11 @@ class Toolchain(NamedTuple):
             (folder / path.name).write_text(prelude(False).text + shim_source(path), "ascii")
             flags = (*DIALECT, *_LANGUAGES[False], *_FRAMES, *checked)
             jobs[f"kernel-{path.stem}"] = ("-O1", *flags, folder / path.name)
-        for name, arguments in jobs.items():
-            done = self.run("-c", *arguments, "-o", folder / f"{name}.o")
-            if done.returncode:
-                raise KernforgeError(f"{self.clang} cannot compile the shim: {done.stderr[:3000]}")
+        commands = (("-c", *flags, "-o", folder / f"{name}.o") for name, flags in jobs.items())
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            results = list(pool.map(lambda command: self.run(*command), commands))
+        for done in (each for each in results if each.returncode):
+            raise KernforgeError(f"{self.clang} cannot compile the shim: {done.stderr[:3000]}")
         symbols = (folder / "host-sanitizers.o").read_bytes()
         wrapped = sorted(set(re.findall(rb"__wrap_(\w+)\0", symbols)))
         (folder / "wrapped.txt").write_bytes(b"\n".join(wrapped))

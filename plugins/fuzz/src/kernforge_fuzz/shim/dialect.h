@@ -42,6 +42,11 @@
 #define TRACE_LEVEL_INFORMATION 4
 #define TRACE_LEVEL_VERBOSE 5
 #define DrvRtPoolNxOptIn 1
+#define SE_TCB_PRIVILEGE 7
+#define SE_LOAD_DRIVER_PRIVILEGE 10
+#define SE_BACKUP_PRIVILEGE 17
+#define SE_RESTORE_PRIVILEGE 18
+#define SE_DEBUG_PRIVILEGE 20
 #define NULL_CONTEXT NULL
 #define STATUS_FLT_INVALID_NAME_REQUEST ((NTSTATUS)0xC01C0005)
 #define FLT_VARIABLE_SIZED_CONTEXTS ((SIZE_T)-1)
@@ -72,16 +77,27 @@
 #define ZwCurrentProcess() ((HANDLE)(LONG_PTR)-1)
 #define NtCurrentThread() ((HANDLE)(LONG_PTR)-2)
 
+/* The size of an array that is named as a routine's argument. A last member, and one of a single element, may run on. */
+#ifdef __cplusplus
+#define KF_IS_ARRAY(pointer) __is_array(__typeof__(pointer))
+#else
+#define KF_IS_ARRAY(pointer) !__builtin_types_compatible_p(__typeof__(pointer), __typeof__((0, pointer)))
+#endif
+#define KF_EXTENT(pointer) __builtin_object_size((const void *)(pointer), 1)
+#define KF_ROOM(pointer) (KF_IS_ARRAY(pointer) && KF_EXTENT(pointer) > 4 ? KF_EXTENT(pointer) : MAXSIZE_T)
+#define KF_ERANGE 34
+#define _TRUNCATE MAXSIZE_T
+
 /* The C library's versions know neither user space nor 16-bit characters. */
 #define memcpy RtlCopyMemory
 #define memmove RtlCopyMemory
 #define memset(target, value, size) RtlFillMemory(target, size, value)
 #define memcmp kf_memcmp
-#define strlen kf_strlen
-#define strnlen kf_strnlen
-#define strcpy kf_strcpy
-#define strcmp(a, b) kf_strncmp(a, b, MAXSIZE_T)
-#define strncmp kf_strncmp
+#define RtlCopyMemory(target, source, size) kf_copy(target, KF_ROOM(target), source, KF_ROOM(source), size)
+#define RtlFillMemory(target, size, value) kf_set(target, KF_ROOM(target), size, value)
+#define CopyMemory RtlCopyMemory
+#define ZeroMemory RtlZeroMemory
+#define RtlZeroBytes RtlZeroMemory
 #define RtlMoveMemory RtlCopyMemory
 #define RtlCopyBytes RtlCopyMemory
 #define RtlCopyVolatileMemory RtlCopyMemory
@@ -95,6 +111,17 @@
 #define RtlUshortByteSwap __builtin_bswap16
 #define RtlUlongByteSwap __builtin_bswap32
 #define RtlUlonglongByteSwap __builtin_bswap64
+#define _byteswap_ushort __builtin_bswap16
+#define _byteswap_ulong __builtin_bswap32
+#define _byteswap_uint64 __builtin_bswap64
+#define READ_REGISTER_UCHAR(address) (*(volatile UCHAR *)(address))
+#define READ_REGISTER_USHORT(address) (*(volatile USHORT *)(address))
+#define READ_REGISTER_ULONG(address) (*(volatile ULONG *)(address))
+#define READ_REGISTER_ULONG64(address) (*(volatile ULONG64 *)(address))
+#define WRITE_REGISTER_UCHAR(address, value) (READ_REGISTER_UCHAR(address) = (value))
+#define WRITE_REGISTER_USHORT(address, value) (READ_REGISTER_USHORT(address) = (value))
+#define WRITE_REGISTER_ULONG(address, value) (READ_REGISTER_ULONG(address) = (value))
+#define WRITE_REGISTER_ULONG64(address, value) (READ_REGISTER_ULONG64(address) = (value))
 
 /* One thread runs, so plain operations are atomic. */
 #define InterlockedIncrement(p) (++*(p))
@@ -103,6 +130,7 @@
 #define InterlockedExchangeAdd(p, value) __sync_fetch_and_add(p, value)
 #define InterlockedOr(p, value) __sync_fetch_and_or(p, value)
 #define InterlockedAnd(p, value) __sync_fetch_and_and(p, value)
+#define InterlockedXor(p, value) __sync_fetch_and_xor(p, value)
 #define InterlockedExchange(p, value) ({ __typeof__(*(p) + 0) kf_old = *(p); *(p) = (value); kf_old; })
 #define InterlockedCompareExchange(p, value, expected) \
     ({ __typeof__(*(p) + 0) kf_old = *(p); if (kf_old == (expected)) *(p) = (value); kf_old; })
@@ -143,7 +171,16 @@
 #define RtlULongPtrAdd RtlSizeTAdd
 #define RtlULongLongToULong RtlSizeTToULong
 #define RtlUIntAdd RtlULongAdd
+#define RtlUIntSub RtlULongSub
 #define RtlUIntMult RtlULongMult
+#define RtlDWordAdd RtlULongAdd
+#define RtlDWordSub RtlULongSub
+#define RtlDWordMult RtlULongMult
+#define RtlULongPtrSub RtlSizeTSub
+#define RtlULongPtrMult RtlSizeTMult
+#define RtlSIZETToULong RtlSizeTToULong
+#define RtlULongPtrToULong RtlSizeTToULong
+#define RtlSizeTToUShort RtlSizeTToULong
 
 /* KMDF contexts are known by the name of their type. */
 #define WDF_DECLARE_CONTEXT_TYPE_WITH_NAME(type, accessor) \

@@ -17,6 +17,8 @@ typedef unsigned long long u64;
 #define KF_OUTPUT_WINDOW 1
 #define KF_MAX_CALLS 8
 #define KF_STACK_DEPTH 12
+#define KF_OBJECT_HEADER 256
+#define KF_REACH (1ULL << 36) /* a 32-bit index times a small element */
 
 /* An input is a row of these, each followed by `size` bytes of data. inputs.py writes the same layout. */
 typedef struct __attribute__((packed)) {
@@ -44,6 +46,7 @@ typedef struct {
     enum kf_kind kind;
     int references, subtype;
     u8 live, paged, counted, reachable;
+    u8 opaque; /* a kernel object: past KF_OBJECT_HEADER it holds zeros, where Windows has undocumented fields */
     void (*destroy)(void *);
     kf_stack origin;
 } kf_block;
@@ -87,7 +90,8 @@ extern kf_state kf;
 extern const kf_harness kf_target;
 extern int kf_exception_code;
 
-/* host/reports.c. A note lets the call go on; a crash ends the input. `fragile` marks what a wrong state can cause. */
+/* host/reports.c. A note lets the call go on; a crash ends the input. `fragile` is 1 for what a wrong state can cause,
+ * and 2 for what the harness caused. */
 void kf_capture(kf_stack *stack);
 void kf_note(const char *kind, int fragile, const kf_stack *where, const char *format, ...);
 #define kf_crash(kind, fragile, ...) (kf_note(kind, fragile, 0, __VA_ARGS__), kf_abandon())
@@ -105,6 +109,7 @@ void *kf_allocate(u64 size, enum kf_kind kind, int zeroed);
 kf_block *kf_find(const void *address);
 void kf_release(kf_block *block);
 void *kf_invent(const char *what);
+int kf_is_input(const void *address);
 int kf_invented(const void *address);
 int kf_near_block(u64 address);
 void kf_check_leaks(void);
@@ -119,6 +124,7 @@ void kf_probe(const void *address, u64 length, u32 alignment, int write);
 void kf_access(u64 address, u64 size, int write);
 void kf_bad_address(u64 address, const char *action);
 int kf_in_input(u64 value, u64 slack);
+int kf_made_up(u64 address);
 void kf_move(void *target, const void *source, u64 size);
 void kf_fill(void *target, int value, u64 size);
 __attribute__((noreturn)) void kf_raise(int code);

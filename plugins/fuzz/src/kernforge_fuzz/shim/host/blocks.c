@@ -7,6 +7,7 @@
 
 #define MAX_BLOCKS 8192
 #define UNSET 0xAA /* also what clang fills unset local variables with */
+#define MSAN_SLACK 128 /* MSan sees no overflow, and a small one must not wreck the heap */
 #define INVENTED_BYTES 0x4000
 #define INVENTED_STRIDE 0x100000ULL
 #define MAX_INVENTED 32
@@ -23,9 +24,10 @@ void *kf_allocate(u64 size, enum kf_kind kind, int zeroed) {
     if (block_count == MAX_BLOCKS) kf_abandon();
     kf_block *block = &blocks[block_count++];
     /* malloc(0) has one usable byte; the end of a real block has none. */
-    block->start = size ? malloc(size) : (u8 *)malloc(16) + 16;
+    u64 slack = kf_checks_initialization() ? MSAN_SLACK : 0;
+    block->start = size ? malloc(size + slack) : (u8 *)malloc(16 + slack) + 16;
     block->size = size, block->kind = kind, block->references = 1, block->destroy = 0;
-    block->live = 1, block->paged = 0, block->counted = kind < KF_SYSTEM && kf.reached;
+    block->live = 1, block->paged = block->opaque = 0, block->counted = kind < KF_SYSTEM && kf.reached;
     if (block->counted) kf_capture(&block->origin);
     if (zeroed) memset(block->start, 0, size);
     else if (!kf_checks_initialization()) memset(block->start, UNSET, size < 0x4000 ? size : 0x4000);
@@ -38,11 +40,16 @@ kf_block *kf_find(const void *address) {
     return 0;
 }
 
+int kf_is_input(const void *address) {
+    kf_block *block = kf_find(address);
+    return block && block->kind == KF_REQUEST_BUFFER;
+}
+
 int kf_near_block(u64 address) {
-    const u64 reach = 1ULL << 36; /* a 32-bit index times a small element */
+    const u64 reach = KF_REACH;
     for (int i = 0; i < block_count; i++)
         if (address - (u64)blocks[i].start + reach < 2 * reach) return 1;
-    return address - (u64)arena + reach < 2 * reach || address - kf.stack_top + reach < 2 * reach ||
+    return (arena && address - (u64)arena + reach < 2 * reach) || address - kf.stack_top + reach < 2 * reach ||
            address - (u64)&kf_first_data + reach < 2 * reach;
 }
 

@@ -1,5 +1,5 @@
 /* libFuzzer's entry point, and what is printed when a contract breaks. A crash ends its input, not the process, so one
- * shallow bug does not hide the others. runner.py reads the lines that start with KF-. */
+ * shallow bug does not hide the others. native/process.py reads the lines that start with KF-. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -26,7 +26,7 @@ static size_t input_size;
 static const char *crash_folder;
 static u64 seen[MAX_SEEN], runs, reached_runs;
 static int seen_count, ever_reached;
-static double started, linger, stop_at;
+static double started, budget, linger, stop_at;
 static u8 *covered;
 
 static double cpu_seconds(void) {
@@ -34,6 +34,8 @@ static double cpu_seconds(void) {
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return now.tv_sec + now.tv_nsec / 1e9 - started;
 }
+
+static int is_past(double seconds) { return seconds && cpu_seconds() > seconds; }
 
 /* While fuzzing each thing is said once. A replay says everything about each input. */
 static int is_new(u64 key) {
@@ -146,6 +148,7 @@ static void print_totals(void) {
 
 int LLVMFuzzerInitialize(int *count, char ***arguments) {
     crash_folder = getenv("KF_CRASHES");
+    if (getenv("KF_SECONDS")) budget = atof(getenv("KF_SECONDS"));
     if (getenv("KF_LINGER")) linger = atof(getenv("KF_LINGER"));
     if (getenv("KF_COVERAGE")) covered = calloc(__stop___sancov_cntrs - __start___sancov_cntrs, 1);
     started = cpu_seconds();
@@ -190,6 +193,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size) {
     for (u8 *counter = __start___sancov_cntrs; covered && counter < __stop___sancov_cntrs; counter++)
         covered[counter - __start___sancov_cntrs] |= *counter != 0;
     if (crash_folder && !(runs & (runs - 1))) print_totals(); /* in case a limit ends the process */
-    if (stop_at && runs % 64 == 0 && cpu_seconds() > stop_at) print_totals(), _exit(0);
+    if (runs % 64 == 0 && (is_past(stop_at) || is_past(budget))) print_totals(), _exit(0);
     return 0;
 }

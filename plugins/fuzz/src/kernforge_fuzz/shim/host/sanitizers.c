@@ -31,15 +31,18 @@ static void bad_access(const u8 *address, const u8 *first_bad, u64 size, int wri
     const char *action = write ? "write" : "read";
     void *frame = __builtin_frame_address(0);
     if (wants_full_report()) __asan_report_error(__builtin_return_address(0), frame, frame, (void *)first_bad, write, size);
+    if (kf_made_up((u64)address)) kf_crash("buffer-length", 2, "%s outside a block", action);
     kf_block *block = kf_find(address);
     if (block && !block->live)
         kf_crash("use-after-free", 0, "%s of %s", action,
                  block->kind > KF_SYSTEM ? "a request that was already completed" : "memory that was freed");
     for (int back = 1; !block && back <= 64; back += 7) block = kf_find(address - back);
-    if (!block) kf_crash("buffer-length", 0, "%s of %llu bytes runs outside a buffer", action, size);
-    kf_crash("buffer-length", block->kind != KF_REQUEST_BUFFER, "%s of %llu bytes at offset %lld of a %llu-byte %s", action,
-             size, (long long)(address - block->start), block->size,
-             block->kind == KF_REQUEST_BUFFER ? "request buffer" : "block");
+    if (!block) kf_crash("buffer-length", 0, "%s of size %llu runs outside a buffer", action, size);
+    /* Missing state can leave a block too small, but then it was there before the request, or is empty. */
+    int sized_by_request = block->kind == KF_REQUEST_BUFFER || (block->counted && block->size && !kf.direct);
+    kf_crash("buffer-length", !sized_by_request, "%s of size %llu at offset %lld of a %s of size %llu", action, size,
+             (long long)(address - block->start), block->kind == KF_REQUEST_BUFFER ? "request buffer" : "block",
+             block->size);
 }
 
 /* MSan knows no bounds. This is how far a copy can go before it would wreck the process. */

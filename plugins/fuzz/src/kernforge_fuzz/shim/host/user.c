@@ -119,6 +119,9 @@ int kf_in_input(u64 value, u64 slack) {
     return 0;
 }
 
+/* An argument that the harness filled with input may be a structure of pointers, which a real caller sets properly. */
+int kf_made_up(u64 address) { return kf.direct && address >= KF_USER_LIMIT && kf_in_input(address + KF_REACH, 2 * KF_REACH); }
+
 static int from_caller(u64 address) {
     if (kf.direct) return 0;
     for (u32 i = 0; i < pointer_count && i < TRACKED; i++)
@@ -136,7 +139,8 @@ void kf_bad_address(u64 address, const char *action) {
     if (from_caller(address)) kf_crash("missing-probe", 0, "%s at an address that the caller chose, with no probe", action);
     if (address < NULL_PAGES || -address < NULL_PAGES)
         kf_crash("null-deref", kf.null_from_state || -address < NULL_PAGES, "%s through a null pointer", action);
-    if (kf_invented((void *)address)) kf_crash("buffer-length", 2, "%s outside a block", action);
+    if (address < KF_REACH && *action != 'c') kf_crash("buffer-length", 1, "%s far past a null pointer", action);
+    if (kf_invented((void *)address) || kf_made_up(address)) kf_crash("buffer-length", 2, "%s outside a block", action);
     if (kf_near_block(address) && *action != 'c') kf_crash("buffer-length", 0, "%s far outside any buffer", action);
     kf_crash("wild-pointer", 1, "%s at an address that is not mapped", action);
 }
@@ -175,8 +179,9 @@ static void note_pointer(u64 address) {
     kf_block *block = is_variable ? 0 : kf_find((void *)address);
     if (address < KF_USER_LIMIT || (block && block->kind == KF_REQUEST_BUFFER))
         caller_pointers[pointer_count++ % TRACKED] = value;
+    if (block && block->opaque && address - (u64)block->start >= KF_OBJECT_HEADER) kf_stand_in("the inside of a kernel object");
     int callers = address < KF_USER_LIMIT || (block && (block->kind > KF_SYSTEM || block->start == kf.request));
-    if (!value) kf.null_from_state = !callers;
+    if (!value || kf_invented((void *)address)) kf.null_from_state = !callers;
 }
 
 /* Setting a bit-field reads its word first, so a read is only reported once the next access is not that write. */

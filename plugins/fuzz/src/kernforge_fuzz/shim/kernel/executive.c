@@ -1,9 +1,8 @@
-/* IRQL, locks, events, pool and deferred work. */
+/* IRQL, locks, events and deferred work. */
 #include "shared.h"
 
 #define MAX_HELD 32
 #define MAX_DEFERRED 16
-#define LARGEST_POOL (kf.loading ? 0x4000000 : 0x100000)
 
 static struct { const void *lock; enum lock_mode mode; kf_stack where; } held[MAX_HELD];
 static struct { void (*routine)(void *, void *, void *, void *); KIRQL irql; const void *key; void *arguments[4]; }
@@ -97,6 +96,10 @@ API void ExAcquireFastMutex(PFAST_MUTEX mutex) {
 API void ExReleaseFastMutex(PFAST_MUTEX mutex) { kf_unlock(mutex); kf.irql = mutex->Opaque[0]; }
 API void ExAcquireFastMutexUnsafe(PFAST_MUTEX mutex) { AT_MOST(APC_LEVEL); kf_acquire(mutex, EXCLUSIVE); }
 API void ExReleaseFastMutexUnsafe(PFAST_MUTEX mutex) { kf_unlock(mutex); }
+API BOOLEAN ExTryToAcquireFastMutex(PFAST_MUTEX mutex) {
+    return find_held(mutex) < 0 && !kf_fails() && (ExAcquireFastMutex(mutex), TRUE);
+}
+#define KeTryToAcquireGuardedMutex ExTryToAcquireFastMutex
 #define KeInitializeGuardedMutex ExInitializeFastMutex
 #define KeAcquireGuardedMutex ExAcquireFastMutex
 #define KeReleaseGuardedMutex ExReleaseFastMutex
@@ -125,6 +128,13 @@ API void ExReleasePushLock(PEX_PUSH_LOCK lock) { kf_unlock(lock); }
 #define FltAcquirePushLockExclusive ExAcquirePushLockExclusive
 #define FltAcquirePushLockShared ExAcquirePushLockShared
 #define FltReleasePushLock ExReleasePushLock
+#define ExAcquirePushLockExclusiveEx(lock, flags) ExAcquirePushLockExclusive(lock)
+#define ExAcquirePushLockSharedEx(lock, flags) ExAcquirePushLockShared(lock)
+#define ExReleasePushLockExclusiveEx(lock, flags) ExReleasePushLock(lock)
+#define ExReleasePushLockSharedEx ExReleasePushLockExclusiveEx
+#define FltAcquirePushLockExclusiveEx ExAcquirePushLockExclusiveEx
+#define FltAcquirePushLockSharedEx ExAcquirePushLockSharedEx
+#define FltReleasePushLockEx ExReleasePushLockExclusiveEx
 API BOOLEAN ExAcquireRundownProtection(PEX_RUNDOWN_REF protection) { return !kf_fails(); }
 
 /* The first word of a dispatcher object says whether it is signalled, and the second whether it is a mutex. */
@@ -172,8 +182,10 @@ API LARGE_INTEGER KeQueryPerformanceCounter(PLARGE_INTEGER frequency) {
 }
 API ULONG KeQueryTimeIncrement(void) { return 156250; }
 API ULONG KeQueryActiveProcessorCountEx(USHORT group) { return 1; }
+#define KeQueryActiveProcessorCount(mask) KeQueryActiveProcessorCountEx(0)
 #define KeQueryMaximumProcessorCountEx KeQueryActiveProcessorCountEx
 API void ExRaiseStatus(NTSTATUS status) { kf_raise(status); }
+#define ExRaiseDatatypeMisalignment() ExRaiseStatus(STATUS_DATATYPE_MISALIGNMENT)
 #define ExRaiseAccessViolation() ExRaiseStatus(STATUS_ACCESS_VIOLATION)
 API void KeBugCheck(ULONG code) { kf_crash("bugcheck", 1, "the driver stops the system with code %#x", code); }
 #define KeBugCheckEx(code, ...) KeBugCheck(code)
@@ -185,80 +197,6 @@ API void ProbeForWrite(volatile void *address, SIZE_T length, ULONG alignment) {
     AT_MOST(APC_LEVEL);
     kf_probe((const void *)address, length, alignment, 1);
 }
-
-void *kf_pool(SIZE_T size, enum kf_kind kind, int zeroed) {
-    if (!kf_fails() && size <= LARGEST_POOL) return kf_allocate(size, kind, zeroed);
-    kf.null_from_state = 0;
-    return NULL;
-}
-
-void kf_free(const void *address) {
-    kf_block *block = kf_find(address);
-    if (block && !block->live) kf_crash("double-free", 0, "a block is freed for the second time");
-    if (kf_invented(address)) return;
-    if (!block && (address >= (void *)KF_USER_LIMIT) && (u64)address >> 47 == 0)
-        kf_crash("invalid-free", 1, "an address is freed that no allocation returned");
-    if (!block) kf_bad_address((u64)address, "free");
-    if (block->start != address || block->kind >= KF_SYSTEM)
-        kf_crash("invalid-free", 1, "an address is freed that no allocation returned");
-    kf_release(block);
-}
-
-void kf_dereference(const void *address) {
-    kf_block *block = kf_find(address);
-    if (!block || block->kind >= KF_SYSTEM) return;
-    if (!block->live) kf_crash("double-free", 0, "a reference is dropped after the last one");
-    if (--block->references) return;
-    if (block->destroy) block->destroy(block->start);
-    kf_release(block);
-}
-
-API PVOID ExAllocatePool2(POOL_FLAGS flags, SIZE_T size, ULONG tag) {
-    kf_require_irql(flags & POOL_FLAG_PAGED ? APC_LEVEL : DISPATCH_LEVEL, "the pool allocator");
-    void *block = kf_pool(size, KF_POOL, !(flags & POOL_FLAG_UNINITIALIZED));
-    if (block) kf_find(block)->paged = (flags & POOL_FLAG_PAGED) != 0;
-    else if (flags & POOL_FLAG_RAISE_ON_FAILURE) kf_raise(STATUS_INSUFFICIENT_RESOURCES);
-    return block;
-}
-
-API PVOID kf_typed_pool(ULONG type, SIZE_T size) {
-    return ExAllocatePool2((type & PagedPool ? POOL_FLAG_PAGED : 0) | (type & POOL_ZERO_ALLOCATION ? 0 : POOL_FLAG_UNINITIALIZED) |
-                           (type & POOL_RAISE_IF_ALLOCATION_FAILURE ? POOL_FLAG_RAISE_ON_FAILURE : 0), size, 0);
-}
-#define KF_QUOTA(type) ((type) & POOL_QUOTA_FAIL_INSTEAD_OF_RAISE ? (type) : (type) | POOL_RAISE_IF_ALLOCATION_FAILURE)
-#define ExAllocatePool kf_typed_pool
-#define ExAllocatePool3(flags, size, tag, ...) ExAllocatePool2(flags, size, tag)
-#define ExAllocatePoolWithTag(type, size, tag) kf_typed_pool(type, size)
-#define ExAllocatePoolUninitialized ExAllocatePoolWithTag
-#define ExAllocatePoolWithTagPriority(type, size, tag, priority) kf_typed_pool(type, size)
-#define ExAllocatePoolZero(type, size, tag) kf_typed_pool((type) | POOL_ZERO_ALLOCATION, size)
-#define ExAllocatePoolWithQuotaTag(type, size, tag) kf_typed_pool(KF_QUOTA(type), size)
-#define ExAllocatePoolQuotaZero(type, size, tag) ExAllocatePoolZero(KF_QUOTA(type), size, tag)
-#define FsRtlAllocatePoolWithTag(type, size, tag) kf_typed_pool((type) | POOL_RAISE_IF_ALLOCATION_FAILURE, size)
-#define FltAllocatePoolAlignedWithTag(instance, type, size, tag) kf_typed_pool(type, size)
-#define NdisAllocateMemoryWithTagPriority(handle, size, tag, priority) kf_typed_pool(NonPagedPool, size)
-API void ExFreePool(PVOID block) { AT_MOST(DISPATCH_LEVEL); kf_free(block); }
-#define ExFreePoolWithTag(block, tag) ExFreePool(block)
-#define FltFreePoolAlignedWithTag(instance, block, tag) ExFreePool(block)
-#define NdisFreeMemory(block, size, flags) ExFreePool(block)
-
-/* C++'s plain new and delete, unless the driver has its own. */
-API PVOID kf_new(SIZE_T size) { return kf_allocate(size, KF_POOL, 0); }
-API void kf_delete(PVOID block) { if (block) kf_free(block); }
-
-API NTSTATUS kf_initialize_lookaside(PVOID list, SIZE_T size) { *(SIZE_T *)list = size; return STATUS_SUCCESS; }
-API PVOID ExAllocateFromLookasideListEx(PVOID list) {
-    if (!*(SIZE_T *)list) kf_stand_in("a lookaside list that was never set up");
-    return kf_pool(*(SIZE_T *)list, KF_POOL, 0);
-}
-#define ExInitializeLookasideListEx(list, allocate, free, type, flags, size, ...) kf_initialize_lookaside(list, size)
-#define ExInitializeNPagedLookasideList(list, allocate, free, flags, size, ...) kf_initialize_lookaside(list, size)
-#define ExInitializePagedLookasideList ExInitializeNPagedLookasideList
-#define ExAllocateFromNPagedLookasideList ExAllocateFromLookasideListEx
-#define ExAllocateFromPagedLookasideList ExAllocateFromLookasideListEx
-#define ExFreeToLookasideListEx(list, block) ExFreePool(block)
-#define ExFreeToNPagedLookasideList ExFreeToLookasideListEx
-#define ExFreeToPagedLookasideList ExFreeToLookasideListEx
 
 /* Work items, DPCs and timers run once the call that queued them has returned. */
 BOOLEAN kf_cancel(const void *key) {

@@ -33,6 +33,17 @@ API NTSTATUS FltCreateCommunicationPort(PFLT_FILTER filter, PFLT_PORT *port, POB
 }
 API void FltCloseClientPort(PFLT_FILTER filter, PFLT_PORT *port) { *port = NULL; }
 
+/* The reply comes from user mode, so it is the call's data. */
+API NTSTATUS FltSendMessage(PFLT_FILTER filter, PFLT_PORT *port, PVOID message, ULONG size, PVOID reply, PULONG reply_size,
+                            PLARGE_INTEGER timeout) {
+    AT_MOST(APC_LEVEL);
+    if (kf_fails()) return STATUS_PORT_DISCONNECTED;
+    kf_check_range(message, size, 0);
+    if (timeout && kf_choice()) return STATUS_TIMEOUT;
+    if (reply) RtlCopyMemory(reply, kf_request_buffer(*reply_size, *reply_size), *reply_size);
+    return STATUS_SUCCESS;
+}
+
 static void clean_context(void *context) {
     FLT_CONTEXT_TYPE type = kf_find(context)->subtype;
     const FLT_CONTEXT_REGISTRATION *each = registration ? registration->ContextRegistration : NULL;

@@ -87,6 +87,8 @@ API void WdfObjectDelete(WDFOBJECT handle) {
 }
 API void WdfObjectReference(WDFOBJECT handle) { kf_object(handle)->references++; }
 API void WdfObjectDereference(WDFOBJECT handle) { kf_object(handle)->references--; }
+#define WdfObjectReferenceWithTag(handle, tag) WdfObjectReference(handle)
+#define WdfObjectDereferenceWithTag(handle, tag) WdfObjectDereference(handle)
 API NTSTATUS WdfObjectCreate(PWDF_OBJECT_ATTRIBUTES attributes, WDFOBJECT *handle) { CREATE(handle, attributes, 0); return 0; }
 
 API void WDF_DRIVER_CONFIG_INIT(PWDF_DRIVER_CONFIG config, PFN_WDF_DRIVER_DEVICE_ADD add) {

@@ -121,7 +121,7 @@ static void attach_buffers(packet *request, int method, ULONG *in, ULONG *out, P
         kf.tail = (u64)request->system_buffer + *in, kf.tail_size = *out - *in;
     irp->UserBuffer = kf_user_buffer(KF_OUTPUT_WINDOW, KF_VALID, *out);
     if (method == METHOD_BUFFERED) request->returned = request->system_buffer, request->returned_length = *out;
-    else irp->MdlAddress = kf_locked_mdl(kf_request_buffer(*out, *out), *out);
+    else irp->MdlAddress = kf_locked_mdl(request->mapped = kf_request_buffer(*out, *out), request->mapped_length = *out);
 }
 
 static void attach_transfer(packet *request, PIO_STACK_LOCATION stack) {
@@ -216,6 +216,7 @@ API void IoCompleteRequest(PIRP irp, CCHAR boost) {
     if (irp->IoStatus.Status == STATUS_PENDING) kf_crash("completion", 0, "a request is completed with STATUS_PENDING");
     if (block->kind != KF_IRP) return;
     kf_check_returned(request->returned, request->returned_length, irp->IoStatus.Status, irp->IoStatus.Information);
+    kf_check_disclosure(request->mapped, request->mapped_length);
     if (request->system_buffer) kf_release(kf_find(request->system_buffer));
     kf_release(block);
 }
@@ -232,6 +233,8 @@ API NTSTATUS IoCallDriver(PDEVICE_OBJECT device, PIRP irp) {
     return status;
 }
 #define PoCallDriver IoCallDriver
+#define IofCallDriver IoCallDriver
+#define IofCompleteRequest IoCompleteRequest
 
 /* Cancel-safe queues. The words of an IO_CSQ are its callbacks, in the order of IoCsqInitialize's parameters. */
 #define CSQ_CALL(csq, number, ...) ((PIRP (*)())(csq)->Opaque[number])(csq, __VA_ARGS__)

@@ -1,10 +1,36 @@
-/* Memory, list and string routines. */
+/* Memory, list and bitmap routines. */
 #include "shared.h"
 
-API PVOID RtlCopyMemory(PVOID target, const volatile void *source, SIZE_T size) {
-    return kf_move(target, (const void *)source, size), target;
+/* An array inside a structure has no red zone after it. `room` is its size, from KF_ROOM. */
+void kf_check_room(const char *action, SIZE_T size, SIZE_T room) {
+    if (size > room) kf_crash("buffer-length", 0, "%s of size %llu runs outside its array of size %llu", action, size, room);
 }
-API PVOID RtlFillMemory(PVOID target, SIZE_T size, int value) { return kf_fill(target, value, size), target; }
+
+API PVOID kf_copy(PVOID target, SIZE_T target_room, const volatile void *source, SIZE_T source_room, SIZE_T size) {
+    /* A copy from user memory stops at the first page that is missing, which may come before the array's end. */
+    SIZE_T room = min(target_room, source_room);
+    kf_move(target, (const void *)source, size > room ? room + 1 : size);
+    kf_check_room("write", size, target_room), kf_check_room("read", size, source_room);
+    return target;
+}
+API PVOID kf_set(PVOID target, SIZE_T room, SIZE_T size, int value) {
+    return kf_fill(target, value, size), kf_check_room("write", size, room), target;
+}
+API int kf_copy_within(PVOID target, SIZE_T room, const void *source, SIZE_T size) {
+    if (size > room) return RtlZeroMemory(target, room), KF_ERANGE;
+    return RtlCopyMemory(target, source, size), 0;
+}
+#define memcpy_s kf_copy_within
+#define memmove_s kf_copy_within
+
+API void RtlCopyFromUser(PVOID target, const volatile void *source, SIZE_T size) {
+    ProbeForRead(source, size, 1), RtlCopyMemory(target, source, size);
+}
+API void RtlCopyToUser(volatile void *target, const void *source, SIZE_T size) {
+    ProbeForRead(target, size, 1), RtlCopyMemory((PVOID)target, source, size);
+}
+#define CopyFromUser RtlCopyFromUser
+#define CopyToUser RtlCopyToUser
 
 void __sanitizer_weak_hook_memcmp(void *caller, const void *a, const void *b, SIZE_T size, int result);
 
@@ -57,98 +83,33 @@ API PSINGLE_LIST_ENTRY PopEntryList(PSINGLE_LIST_ENTRY head) {
     if (first) head->Next = first->Next;
     return first;
 }
+API PSLIST_ENTRY InterlockedPushEntrySList(PSLIST_HEADER head, PSLIST_ENTRY entry) {
+    return entry->Next = InterlockedExchangePointer(head->Opaque, entry);
+}
+API PSLIST_ENTRY InterlockedPopEntrySList(PSLIST_HEADER head) { return (PSLIST_ENTRY)PopEntryList((PVOID)head); }
+API PSLIST_ENTRY InterlockedFlushSList(PSLIST_HEADER head) { return InterlockedExchangePointer(head->Opaque, NULL); }
+#define InitializeSListHead(head) RtlZeroMemory(head, sizeof(SLIST_HEADER))
+#define ExInitializeSListHead InitializeSListHead
+#define ExInterlockedPushEntrySList(head, entry, lock) InterlockedPushEntrySList(head, entry)
+#define ExInterlockedPopEntrySList(head, lock) InterlockedPopEntrySList(head)
 
-API SIZE_T kf_strnlen(const char *text, SIZE_T most) { SIZE_T n = 0; while (n < most && text[n]) n++; return n; }
-API SIZE_T kf_wcsnlen(const WCHAR *text, SIZE_T most) { SIZE_T n = 0; while (n < most && text[n]) n++; return n; }
-API SIZE_T kf_strlen(const char *text) { return kf_strnlen(text, MAXSIZE_T); }
-API SIZE_T kf_wcslen(const WCHAR *text) { return kf_wcsnlen(text, MAXSIZE_T); }
-API PCHAR kf_strcpy(PCHAR target, const char *text) { return RtlCopyMemory(target, text, kf_strlen(text) + 1); }
-API PWCHAR kf_wcscpy(PWCHAR target, const WCHAR *text) { return RtlCopyMemory(target, text, 2 * kf_wcslen(text) + 2); }
-API int kf_strncmp(const char *a, const char *b, SIZE_T most) {
-    for (; most && *a && *a == *b; most--) a++, b++;
-    return most ? *a - *b : 0;
+API void RtlInitializeBitMap(PRTL_BITMAP map, PULONG words, ULONG bits) { *map = (RTL_BITMAP){bits, words}; }
+API BOOLEAN RtlTestBit(PRTL_BITMAP map, ULONG bit) { return map->Buffer[bit / 32] >> bit % 32 & 1; }
+API void RtlSetBit(PRTL_BITMAP map, ULONG bit) { map->Buffer[bit / 32] |= 1u << bit % 32; }
+API void RtlClearBit(PRTL_BITMAP map, ULONG bit) { map->Buffer[bit / 32] &= ~(1u << bit % 32); }
+API void RtlSetBits(PRTL_BITMAP map, ULONG first, ULONG count) { while (count--) RtlSetBit(map, first++); }
+API void RtlClearBits(PRTL_BITMAP map, ULONG first, ULONG count) { while (count--) RtlClearBit(map, first++); }
+API void RtlClearAllBits(PRTL_BITMAP map) { RtlZeroMemory(map->Buffer, (map->SizeOfBitMap + 31) / 32 * 4); }
+#define RtlCheckBit RtlTestBit
+API ULONG RtlFindClearBits(PRTL_BITMAP map, ULONG count, ULONG hint) {
+    for (ULONG bit = 0, run = 0; bit < map->SizeOfBitMap; bit++)
+        if ((run = RtlTestBit(map, bit) ? 0 : run + 1) == count) return bit + 1 - count;
+    return MAXULONG;
 }
-API int kf_wcsncmp(const WCHAR *a, const WCHAR *b, SIZE_T most) {
-    for (; most && *a && *a == *b; most--) a++, b++;
-    return most ? *a - *b : 0;
+API ULONG RtlFindClearBitsAndSet(PRTL_BITMAP map, ULONG count, ULONG hint) {
+    ULONG first = RtlFindClearBits(map, count, hint);
+    if (first != MAXULONG) RtlSetBits(map, first, count);
+    return first;
 }
-API int kf_wcscmp(const WCHAR *a, const WCHAR *b) { return kf_wcsncmp(a, b, MAXSIZE_T); }
-API WCHAR RtlUpcaseUnicodeChar(WCHAR letter) { return letter >= 'a' && letter <= 'z' ? letter - 32 : letter; }
-
-API void RtlInitUnicodeString(PUNICODE_STRING string, const WCHAR *text) {
-    USHORT length = text ? 2 * kf_wcslen(text) : 0;
-    *string = (UNICODE_STRING){length, text ? length + 2 : 0, (PWCH)text};
-}
-API void RtlInitAnsiString(PANSI_STRING string, const char *text) {
-    USHORT length = text ? kf_strlen(text) : 0;
-    *string = (ANSI_STRING){length, text ? length + 1 : 0, (PCHAR)text};
-}
-#define RtlInitString RtlInitAnsiString
-API void RtlInitEmptyUnicodeString(PUNICODE_STRING string, PWCHAR buffer, USHORT size) {
-    *string = (UNICODE_STRING){0, size, buffer};
-}
-API void RtlFreeUnicodeString(PUNICODE_STRING string) {
-    if (string->Buffer) kf_free(string->Buffer);
-    *string = (UNICODE_STRING){0};
-}
-API LONG RtlCompareUnicodeString(PCUNICODE_STRING a, PCUNICODE_STRING b, BOOLEAN any_case) {
-    for (int i = 0; i < min(a->Length, b->Length) / 2; i++) {
-        WCHAR x = a->Buffer[i], y = b->Buffer[i];
-        if (any_case) x = RtlUpcaseUnicodeChar(x), y = RtlUpcaseUnicodeChar(y);
-        if (x != y) return x - y;
-    }
-    return a->Length - b->Length;
-}
-API BOOLEAN RtlEqualUnicodeString(PCUNICODE_STRING a, PCUNICODE_STRING b, BOOLEAN any_case) {
-    return a->Length == b->Length && !RtlCompareUnicodeString(a, b, any_case);
-}
-API BOOLEAN RtlPrefixUnicodeString(PCUNICODE_STRING prefix, PCUNICODE_STRING string, BOOLEAN any_case) {
-    UNICODE_STRING start = {prefix->Length, prefix->Length, string->Buffer};
-    return prefix->Length <= string->Length && RtlEqualUnicodeString(prefix, &start, any_case);
-}
-API void RtlCopyUnicodeString(PUNICODE_STRING target, PCUNICODE_STRING source) {
-    target->Length = source ? min(source->Length, target->MaximumLength) : 0;
-    if (source) RtlCopyMemory(target->Buffer, source->Buffer, target->Length);
-    if (source && target->Length + 2 <= target->MaximumLength) target->Buffer[target->Length / 2] = 0;
-}
-API NTSTATUS RtlAppendUnicodeStringToString(PUNICODE_STRING target, PCUNICODE_STRING source) {
-    if (target->Length + source->Length > target->MaximumLength) return STATUS_BUFFER_TOO_SMALL;
-    RtlCopyMemory((PUCHAR)target->Buffer + target->Length, source->Buffer, source->Length);
-    target->Length += source->Length;
-    if (target->Length + 2 <= target->MaximumLength) target->Buffer[target->Length / 2] = 0;
-    return STATUS_SUCCESS;
-}
-API NTSTATUS RtlAppendUnicodeToString(PUNICODE_STRING target, const WCHAR *text) {
-    UNICODE_STRING source;
-    RtlInitUnicodeString(&source, text);
-    return RtlAppendUnicodeStringToString(target, &source);
-}
-
-/* The bounded routines of ntstrsafe.h. The whole of the size that they are promised must be there. */
-API NTSTATUS kf_copy_text(PVOID target, SIZE_T room, const void *text, SIZE_T unit) {
-    if (room < unit) return STATUS_INVALID_PARAMETER;
-    SIZE_T whole = unit * (unit == 1 ? kf_strlen(text) : kf_wcslen(text)), size = min(whole, (room / unit - 1) * unit);
-    kf_check_range(target, room, 1);
-    RtlCopyMemory(target, text, size);
-    RtlZeroMemory((PUCHAR)target + size, unit);
-    return size < whole ? STATUS_BUFFER_OVERFLOW : STATUS_SUCCESS;
-}
-API NTSTATUS kf_measure_text(const void *text, SIZE_T most, SIZE_T *length, SIZE_T unit, SIZE_T scale) {
-    SIZE_T count = !text ? most : unit == 1 ? kf_strnlen(text, most) : kf_wcsnlen(text, most);
-    if (length) *length = count < most ? count * scale : 0;
-    return count < most ? STATUS_SUCCESS : STATUS_INVALID_PARAMETER;
-}
-#define RtlStringCbCopyA(target, size, text) kf_copy_text(target, size, text, 1)
-#define RtlStringCbCopyW(target, size, text) kf_copy_text(target, size, text, 2)
-#define RtlStringCchCopyA RtlStringCbCopyA
-#define RtlStringCchCopyW(target, count, text) kf_copy_text(target, 2 * (SIZE_T)(count), text, 2)
-#define RtlStringCchLengthA(text, most, length) kf_measure_text(text, most, length, 1, 1)
-#define RtlStringCchLengthW(text, most, length) kf_measure_text(text, most, length, 2, 1)
-#define RtlStringCbLengthA RtlStringCchLengthA
-#define RtlStringCbLengthW(text, most, length) kf_measure_text(text, (most) / 2, length, 2, 2)
-/* Formatting writes the format itself. */
-#define RtlStringCbPrintfA(target, size, format, ...) RtlStringCbCopyA(target, size, format)
-#define RtlStringCbPrintfW(target, size, format, ...) RtlStringCbCopyW(target, size, format)
-#define RtlStringCchPrintfW(target, count, format, ...) RtlStringCchCopyW(target, count, format)
-#define RtlStringCchPrintfA RtlStringCbPrintfA
-#define RtlStringCbVPrintfA RtlStringCbPrintfA
+API ULONG RtlRandomEx(PULONG seed) { return *seed = (*seed * 1103515245 + 12345) & MAXLONG; }
+#define RtlRandom RtlRandomEx

@@ -1,23 +1,45 @@
 /* Handles, objects, processes, files and the registry. Nothing real is opened. */
 #include "shared.h"
 
-#define OBJECT_BYTES 256
+#define OBJECT_BYTES 0x1000
+#define CONTROL_RIGHTS (GENERIC_ALL | MAXIMUM_ALLOWED | 0x7B) /* to end a process, or use its threads, memory or handles */
 #define WRITE_RIGHTS (GENERIC_WRITE | GENERIC_ALL | MAXIMUM_ALLOWED | FILE_WRITE_DATA | FILE_APPEND_DATA | DELETE)
 
 static POBJECT_TYPE any_type = (POBJECT_TYPE)&any_type;
-static u64 process[8], thread[8];
+static PEPROCESS process;
+static u64 thread[8];
 POBJECT_TYPE *ExEventObjectType = &any_type, *ExSemaphoreObjectType = &any_type, *IoFileObjectType = &any_type,
              *PsProcessType = &any_type, *PsThreadType = &any_type, *SeTokenObjectType = &any_type;
 PVOID MmHighestUserAddress = (PVOID)(KF_USER_LIMIT - 1), MmSystemRangeStart = (PVOID)KF_USER_LIMIT;
 ULONG_PTR MmUserProbeAddress = KF_USER_LIMIT;
 
-static int serves_user(void) { return !kf.loading && !kf.direct && kf.request; }
+static int privileged;
+
+/* Whether this is done for a caller whose rights the driver has not looked at. */
+static int serves_user(void) { return !kf.loading && !kf.direct && kf.request && !privileged; }
+
+API LUID RtlConvertLongToLuid(LONG value) { return (LUID){value}; }
+#define RtlConvertUlongToLuid RtlConvertLongToLuid
+API BOOLEAN SeSinglePrivilegeCheck(LUID privilege, KPROCESSOR_MODE mode) {
+    if (mode == KernelMode) return TRUE;
+    return !kf_fails() && (privileged = TRUE);
+}
+
+static PVOID new_object(enum kf_kind kind) {
+    PKEVENT object = kf_allocate(OBJECT_BYTES, kind, 1);
+    object->Opaque[0] = 1;
+    kf_find(object)->opaque = 1;
+    return object;
+}
 
 API KPROCESSOR_MODE ExGetPreviousMode(void) { return kf.loading ? KernelMode : UserMode; }
-API PEPROCESS PsGetCurrentProcess(void) { return (PEPROCESS)process; }
+API PEPROCESS PsGetCurrentProcess(void) { return process ? process : (process = new_object(KF_SYSTEM)); }
 API PETHREAD PsGetCurrentThread(void) { return (PETHREAD)thread; }
 API HANDLE PsGetCurrentProcessId(void) { return (HANDLE)0x1234; }
 API HANDLE PsGetCurrentThreadId(void) { return (HANDLE)0x1238; }
+#define KeGetPreviousMode ExGetPreviousMode
+#define PsGetThreadProcess(thread) PsGetCurrentProcess()
+#define PsGetThreadId(thread) PsGetCurrentThreadId()
 #define IoGetCurrentProcess PsGetCurrentProcess
 #define KeGetCurrentThread PsGetCurrentThread
 #define IoThreadToProcess(thread) PsGetCurrentProcess()
@@ -26,13 +48,9 @@ API HANDLE PsGetCurrentThreadId(void) { return (HANDLE)0x1238; }
 #define PsGetProcessId(process) PsGetCurrentProcessId()
 #define IoGetRequestorProcessId(irp) HandleToUlong(PsGetCurrentProcessId())
 #define FltGetRequestorProcessId IoGetRequestorProcessId
+API PCHAR PsGetProcessImageFileName(PEPROCESS any) { static char name[15] = "caller.exe"; return name; }
+API NTSTATUS PsGetProcessExitStatus(PEPROCESS any) { return kf_choice() ? STATUS_SUCCESS : STATUS_PENDING; }
 API BOOLEAN MmIsAddressValid(PVOID address) { return kf_user_mapped(address, 1) || kf_find(address); }
-
-static PVOID new_object(enum kf_kind kind) {
-    PKEVENT object = kf_allocate(OBJECT_BYTES, kind, 1);
-    object->Opaque[0] = 1;
-    return object;
-}
 
 API NTSTATUS ObReferenceObjectByHandle(HANDLE handle, ACCESS_MASK access, POBJECT_TYPE type, KPROCESSOR_MODE mode,
                                        PVOID *object, POBJECT_HANDLE_INFORMATION information) {
@@ -63,6 +81,10 @@ API void ObReferenceObject(PVOID object) {
     if (block) block->references++;
 }
 API void ObDereferenceObject(PVOID object) { kf_dereference(object); }
+#define ObfReferenceObject ObReferenceObject
+#define ObfDereferenceObject ObDereferenceObject
+#define ObDereferenceObjectDeferDelete ObDereferenceObject
+#define ObReferenceObjectByPointer(object, ...) (ObReferenceObject(object), STATUS_SUCCESS)
 #define ObReferenceObjectWithTag(object, tag) ObReferenceObject(object)
 #define ObDereferenceObjectWithTag(object, tag) ObDereferenceObject(object)
 
@@ -82,11 +104,24 @@ API NTSTATUS ZwClose(HANDLE handle) {
     return STATUS_SUCCESS;
 }
 #define FltClose ZwClose
+#define ObCloseHandle(handle, mode) ZwClose(handle)
+API NTSTATUS ObOpenObjectByPointer(PVOID object, ULONG attributes, PVOID state, ACCESS_MASK access, POBJECT_TYPE type,
+                                   KPROCESSOR_MODE mode, PHANDLE handle) {
+    NTSTATUS status = kf_open(handle);
+    if (NT_SUCCESS(status) && !(attributes & OBJ_KERNEL_HANDLE)) kf_find(*handle)->counted = 0; /* the caller's to close */
+    return status;
+}
+
+API NTSTATUS ZwOpenProcess(PHANDLE handle, ACCESS_MASK access, POBJECT_ATTRIBUTES attributes, PCLIENT_ID id) {
+    if (serves_user() && !(attributes->Attributes & OBJ_FORCE_ACCESS_CHECK) && access & CONTROL_RIGHTS &&
+        kf_in_input((u64)id->UniqueProcess, 0))
+        kf_note("access-check", 0, 0, "a process of the caller's choice is opened without OBJ_FORCE_ACCESS_CHECK");
+    return ObOpenObjectByPointer(NULL, attributes->Attributes, NULL, access, NULL, KernelMode, handle);
+}
 
 API NTSTATUS kf_open_file(PHANDLE handle, ACCESS_MASK access, POBJECT_ATTRIBUTES attributes, PIO_STATUS_BLOCK status) {
     PUNICODE_STRING name = attributes->ObjectName;
-    kf_block *block = name ? kf_find(name->Buffer) : NULL;
-    int callers_name = block && block->kind == KF_REQUEST_BUFFER;
+    int callers_name = name && kf_is_input(name->Buffer);
     if (name) kf_check_range(name->Buffer, name->Length, 0);
     if (serves_user() && !(attributes->Attributes & OBJ_FORCE_ACCESS_CHECK) && (callers_name || access & WRITE_RIGHTS))
         kf_note("access-check", 0, 0, "a file is opened for the caller without OBJ_FORCE_ACCESS_CHECK");
@@ -108,6 +143,7 @@ API NTSTATUS kf_transfer_file(PIO_STATUS_BLOCK status, PVOID buffer, ULONG lengt
 #define ZwWriteFile(file, event, apc, context, status, buffer, length, ...) kf_transfer_file(status, buffer, length, 0)
 
 #define ZwOpenKey(handle, ...) kf_open(handle)
+#define ZwOpenKeyEx ZwOpenKey
 #define ZwCreateKey(handle, ...) kf_open(handle)
 #define IoOpenDriverRegistryKey(driver, type, access, flags, handle) kf_open(handle)
 #define IoOpenDeviceRegistryKey(device, type, access, handle) kf_open(handle)
@@ -122,6 +158,11 @@ API NTSTATUS ZwQueryValueKey(HANDLE key, PUNICODE_STRING name, KEY_VALUE_INFORMA
     if (length < sizeof value) return STATUS_BUFFER_TOO_SMALL;
     RtlCopyMemory(buffer, value, sizeof value);
     return STATUS_SUCCESS;
+}
+
+API NTSTATUS ZwSetValueKey(HANDLE key, PUNICODE_STRING name, ULONG index, ULONG type, PVOID data, ULONG size) {
+    IO_STATUS_BLOCK status;
+    return kf_transfer_file(&status, data, size, 0);
 }
 
 API NTSTATUS kf_create_thread(PHANDLE handle) {

@@ -14,12 +14,14 @@ typedef struct {
     IRP irp;
     IO_STACK_LOCATION locations[4];
     PVOID system_buffer, returned; /* `returned` is the buffer of which Information bytes go to the caller */
-    ULONG returned_length;
+    PVOID mapped;                  /* a direct transfer's buffer: the caller sees all that is written there */
+    ULONG returned_length, mapped_length;
 } packet;
 
 extern DRIVER_OBJECT kf_driver;
 extern PFILE_OBJECT kf_file;
 
+void kf_check_room(const char *action, SIZE_T size, SIZE_T room);
 void kf_require_irql(KIRQL level, const char *routine);
 void kf_acquire(const void *lock, enum lock_mode mode);
 void kf_unlock(const void *lock);
