@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from kernforge.chat import Message, ModelError, Prompt, ToolCall, ToolSpec, Usage
+from kernforge_models import failures
 
 STAND_IN = """
 import json, os, pathlib, sys, time
@@ -112,6 +113,13 @@ def test_cancel_ends_the_program_and_its_children(project, play):
         process = psutil.Process(seen()["pid"])
         psutil.wait_procs([process], 2)
         assert process.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_program_that_prints_too_much(play, ask, monkeypatch):
+    monkeypatch.setattr(failures, "LARGEST_REPLY_BYTES", 100)
+    play("claude", claude("x" * 100))
+    with pytest.raises(ModelError, match="larger than"):
+        ask()
 
 
 def test_a_missing_program_is_named(project, configure):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import ssl
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any, Literal
@@ -29,8 +30,10 @@ _refused: dict[tuple[str, str], set[str]] = {}
 
 
 def client_options(route: Route) -> Data:
+    # Loading the system's certificates takes 40 ms, and plain HTTP needs none: it trusts nobody.
+    verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if route.base_url.startswith("http:") else True
     # A redirect would carry the source code, and Anthropic's key header, to another host.
-    http = httpx2.AsyncClient(follow_redirects=False, trust_env=not route.is_local)
+    http = httpx2.AsyncClient(verify=verify, follow_redirects=False, trust_env=not route.is_local)
     key = route.key or _NO_KEY
     return {"api_key": key, "max_retries": 0, "timeout": _TIMEOUT, "http_client": http}
 
