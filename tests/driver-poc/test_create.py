@@ -122,7 +122,7 @@ def test_suggests_only_commands_that_are_loaded(project):
 
     project.register("neighbour", Neighbour())
     request = {"name": "Acme", "type": "minifilter", "directory": "a b"}
-    assert project.app().call_tool("create_driver_poc", request)["next_commands"] == [
+    assert project.app().call_tool("create_driver_poc", request)["next_steps"] == [
         'kernforge fuzz-func PortMessage --file "a b/Acme/driver/driver.cpp"'
     ]
     assert "PortMessage(" in (project.root / "a b/Acme/driver/driver.cpp").read_text()

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from kernforge import hookimpl
+from kernforge.confine import Outside, checked_request
 from kernforge.files import decode
 from kernforge_investigate import capture, session
 from kernforge_investigate.checks import hashed_guid
@@ -280,6 +281,27 @@ def test_an_import_is_judged_again_and_stored_once(project, exported, encoding):
     )
 
 
+def test_a_newer_export_is_refused(project, exported):
+    project.write("s.json", json.dumps(exported[1] | {"format": "kernforge.snapshot/2"}))
+    assert "newer Kernforge" in project.run("investigate", "import", "s.json").err
+
+
+def test_the_start_of_an_id_will_do_and_a_list_is_limited(project, machine):
+    started = investigate(project, "start", "platform")["id"]
+    taken = [investigate(project, "snapshot")["id"] for _ in range(2)]
+    assert investigate(project, "show", started[:10].upper())["id"] == started
+    assert investigate(project, "diff", taken[0][5:13])["before"]["id"] == taken[0]
+    assert [
+        one["id"] for one in investigate(project, "list", "--limit", "1")["snapshots"]
+    ] == taken[1:]
+
+
+def test_a_tool_call_hashes_no_file_outside_the_workspace(project):
+    tool = project.app().tools()["investigate_snapshot"]
+    with pytest.raises(Outside):
+        checked_request(tool, {"target": "../secret.sys"}, [project.root])
+
+
 def test_a_fast_clock_cannot_date_evidence_in_the_future(project, exported):
     exported[1]["snapshot"]["taken_at"] = "2999-01-01T00:00:00+09:00"
     project.write("s.json", json.dumps(exported[1]))
@@ -308,7 +330,7 @@ def test_a_damaged_snapshot_is_refused(project, exported, damage, named):
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["start", "drivers"], "choose one of driver-visibility"),
+        (["start", "drivers"], "use driver-visibility"),
         (["start", "platform", "x" * 300], "260 characters"),
         (["snapshot"], "no investigation is active"),
         (["stop"], "no investigation is active"),

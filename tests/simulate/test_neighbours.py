@@ -19,7 +19,7 @@ def test_findings_and_crashes_are_cited(project):
     assert {one["id"] for one in cited()["serious-finding"]} == set(found.values())
 
     bug = found["ChannelSetLabel"]
-    project.run("fuzz-func", "--from-candidate", bug, "--native", "--seconds", "5")
+    project.run("fuzz-func", "--from-candidate", bug, "--native", "--seconds", "1")
     confirmed = cited()["confirmed-bug"]
     assert bug in [one["id"] for one in confirmed]
     crashes = [one["summary"] for one in confirmed if one["kind"] == "fuzz_native_result"]

@@ -157,8 +157,9 @@ def test_records_beyond_the_limit_are_counted(project, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["tamper"], "choose one of tamper-surface"),
+        (["tamper"], "use tamper-surface"),
         ([TAMPER, "--days", "0"], "from 1 to"),
+        ([TAMPER, "--days", "36501"], "to 36500"),
         ([TAMPER, "a\nb"], "one line"),
         (["show", "sim-1"], "no simulation 'sim-1'"),
     ],
@@ -178,7 +179,10 @@ def test_another_plugin_adds_a_profile_and_a_tool_runs_it(project):
     project.register("uptime", Plugin())
     assert rules(run(project, "uptime", failure("build"))) == ["any"]
     assert rules(project.app().call_tool("simulate", {"profile": "uptime"})) == ["any"]
-    assert project.run("simulate", "list", "--json").json["total"] == 2
+    listed = project.run("simulate", "list", "--limit", "1", "--json").json
+    [newest] = listed["simulations"]
+    assert listed["total"] == 2
+    assert project.run("simulate", "show", newest["id"][:10].upper(), "--json").json == newest
 
 
 def test_the_dashboard_shows_the_risks_that_stand(project, page):

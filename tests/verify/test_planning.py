@@ -128,7 +128,7 @@ def test_verify_json_adjusts_and_adds(project, steps, configure):
     [
         ('{"label": "x"}', '"command" is missing'),
         ('{"command": " "}', "the command is empty"),
-        ('{"command": "x", "only_if": ["os:linux"]}', "unknown condition 'os:linux'"),
+        ('{"command": "x", "only_if": ["os:linux"]}', "there is no condition 'os:linux'"),
         ('{"command": "x", "mode": "fast"}', "mode is any, adaptive or full"),
         ('{"command": "x", "when": "*.c"}', "when: expected a list"),
         ('{"command": "x", "onlyif": []}', 'unknown key "onlyif": did you mean "only_if"'),

@@ -197,7 +197,8 @@ def test_dashboard(project, configure, page):
     for command in ("exit 0", "exit 1", "exit 1"):
         configure({"label": label, "command": command})
         project.run("verify")
-    assert len(project.run("verify", "history", "--limit", "2", "--json").json["runs"]) == 2
+    _, older = project.run("verify", "history", "--limit", "2", "--json").json["runs"]
+    assert project.run("verify", "show", older["id"][:9].upper(), "--json").json == older
     board = project.run("verify", "dashboard", "--html", "--json").json
     assert [figure["value"] for figure in board["figures"]] == [3, "33%", 1, "failed"]
     page.goto(Path(board["path"]).as_uri())

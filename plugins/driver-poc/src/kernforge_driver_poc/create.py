@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import shutil
 import uuid
@@ -16,7 +15,7 @@ from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.contracts import argument
 from kernforge.files import write_atomic
-from kernforge.serial import to_data
+from kernforge.serial import write_json
 from kernforge_driver_poc.kinds import KINDS, KindName
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
@@ -33,8 +32,8 @@ _INBOX_DRIVER = re.compile(
 class CreateRequest:
     """The project goes into a new folder `name` inside `directory`."""
 
-    name: str
-    type: KindName = "wdm"
+    name: str = argument(help="The driver's name: letters, digits, _ and -.")
+    type: KindName = argument("wdm", "The kind of driver.")
     directory: str = argument(".", "The folder to make it in.", path=True)
 
 
@@ -46,7 +45,7 @@ class Created:
     folder: str
     files: tuple[str, ...]
     fuzz_focus: tuple[str, ...]
-    next_commands: tuple[str, ...]
+    next_steps: tuple[str, ...]
 
 
 def create(app: App, request: CreateRequest) -> Created:
@@ -62,13 +61,13 @@ def create(app: App, request: CreateRequest) -> Created:
         app.workspace.relative(folder),
         tuple(files),
         kind.fuzz_focus,
-        _next_commands(app, folder, kind.target),
+        _next_steps(app, folder, kind.target),
     )
     _claim(folder)
     try:
         for name, text in files.items():
             write_atomic(folder / name, text)
-        write_atomic(seed, json.dumps(to_data(created), indent=2) + "\n")
+        write_json(seed, created)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)  # half a project would block the next try
         raise
@@ -159,7 +158,7 @@ def _c_guid(guid: uuid.UUID) -> str:
     return f"{{0x{guid.hex[:8]}, 0x{guid.hex[8:12]}, 0x{guid.hex[12:16]}, {{{tail}}}}}"
 
 
-def _next_commands(app: App, folder: Path, target: str) -> tuple[str, ...]:
+def _next_steps(app: App, folder: Path, target: str) -> tuple[str, ...]:
     start = app.workspace.start
     typed = (folder.relative_to(start) if folder.is_relative_to(start) else folder).as_posix()
     quote = "" if re.fullmatch(r"[\w./:-]+", typed) else '"'

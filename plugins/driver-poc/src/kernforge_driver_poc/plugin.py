@@ -47,8 +47,8 @@ def _report(created: Created) -> str:
         r"  .\scripts\sign.ps1",
         "Load it on a test machine only. Its README.md covers test signing and Driver Verifier.",
     ]
-    if created.next_commands:
-        lines += ["", "Next:", *(f"  {line}" for line in created.next_commands)]
+    if created.next_steps:
+        lines += ["", "Next:", *(f"  {line}" for line in created.next_steps)]
     return plain("\n".join(lines))
 
 

@@ -57,9 +57,8 @@ def filter_attached(snapshot: Snapshot) -> Answer:
 def installed_is_built(snapshot: Snapshot) -> Answer:
     if not (installed := snapshot.items("installed-file")):
         return False, f"the service for {snapshot.target} names a file that is missing"
-    if not (built := _seen(snapshot, "built-file")) or not built["file"]["path"].lower().endswith(
-        ".sys"
-    ):
+    built = _seen(snapshot, "built-file")
+    if not built or not built["file"]["path"].lower().endswith(".sys"):
         return True, f"{installed['file']['path']} is present; there is no build to compare it with"
     same = installed["file"]["sha256"] == built["file"]["sha256"]
     verb = "is the same as" if same else "differs from"

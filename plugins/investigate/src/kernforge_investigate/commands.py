@@ -92,13 +92,20 @@ def stop(app: App, summary: tuple[str, ...], output_format: str) -> None:
 
 
 @group.command("list")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    default=20,
+    show_default=True,
+    help="How many of each to list.",
+)
 @format_option()
 @click.pass_obj
-def list_all(app: App, output_format: str) -> None:
-    """List investigations and snapshots."""
+def list_all(app: App, limit: int, output_format: str) -> None:
+    """List investigations and snapshots, newest first."""
     from kernforge_investigate import report, session
 
-    emit(session.listing(app), output_format, report.listing)
+    emit(session.listing(app, limit), output_format, report.listing)
 
 
 @group.command()

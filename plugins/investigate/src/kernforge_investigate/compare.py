@@ -9,6 +9,7 @@ from attrs import frozen
 
 from kernforge import KernforgeError
 from kernforge.app import App
+from kernforge.contracts import argument
 from kernforge_investigate import journal
 from kernforge_investigate.model import Items, Snapshot
 from kernforge_investigate.session import Brief, brief
@@ -20,8 +21,8 @@ _ALWAYS_CHANGING = ("ids",)
 class DiffRequest:
     """With no ids, the newest snapshot is compared with the one of its preset before it."""
 
-    before: str = ""
-    after: str = "latest"
+    before: str = argument("", "The earlier snapshot's id.")
+    after: str = argument("latest", "The later one's.")
 
 
 @frozen
@@ -67,8 +68,9 @@ def diff(app: App, request: DiffRequest) -> Difference:
 def _previous(app: App, after: Snapshot) -> Snapshot:
     """By preference, one of the same host and target."""
     alike = journal.snapshots(app, f"preset:{after.preset}")
-    if not (earlier := [one for one in alike if one.id != after.id]):
-        raise KernforgeError(f"there is one {after.preset} snapshot, and a difference needs two")
+    earlier = [one for one in alike if one.id != after.id and one.taken_at <= after.taken_at]
+    if not earlier:
+        raise KernforgeError(f"{after.id} is the first of its preset, and a difference needs two")
     return max(earlier, key=lambda one: (one.host == after.host, one.target == after.target))
 
 

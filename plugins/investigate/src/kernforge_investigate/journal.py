@@ -9,7 +9,7 @@ from attrs import evolve
 
 from kernforge.app import App
 from kernforge.errors import ConflictError
-from kernforge.ids import is_latest, unknown
+from kernforge.ids import chosen, is_latest, unknown
 from kernforge.records import Evidence
 from kernforge.serial import from_data, to_data
 from kernforge.storage import Query, Record
@@ -54,8 +54,21 @@ def snapshots(app: App, *labels: str, id: str = "", limit: int = 0) -> list[Snap
     return [from_data(one.data, Snapshot, f"stored snapshot {one.id}") for one in found]
 
 
+def whole_id(app: App, typed: str) -> str:
+    """That of the investigation or snapshot whose id starts with what was typed."""
+    if is_latest(typed):
+        return typed
+    collections = (INVESTIGATIONS, SNAPSHOTS)
+    if any(app.storage.count(Query(each, (typed,))) for each in collections):
+        return typed
+    known = (one.id for each in collections for one in app.storage.find(Query(each)))
+    noun = "investigation" if typed.lower().startswith("inv-") else "snapshot"
+    return chosen(known, typed, noun, "investigate list")
+
+
 def snapshot(app: App, id: str) -> Snapshot:
     """By its id; `latest`, or an investigation's id, means the newest."""
+    id = whole_id(app, id)
     if id.startswith("inv-"):
         found = snapshots(app, f"investigation:{id}", limit=1)
     else:

@@ -98,4 +98,4 @@ def preset_named(app: App, name: str) -> Preset:
         if name.lower() in (preset.name, *preset.aliases):
             return preset
     listed = ", ".join(preset.name for preset in known)
-    raise KernforgeError(f"there is no preset {name!r}: choose one of {listed}")
+    raise KernforgeError(f"there is no preset {name!r}: use {listed}")

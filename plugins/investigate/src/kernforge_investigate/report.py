@@ -66,7 +66,7 @@ def reading_of(snapshot: Snapshot, probe: str) -> Reading:
         if one.probe == probe.lower():
             return one
     names = ", ".join(one.probe for one in snapshot.readings)
-    raise KernforgeError(f"{snapshot.id} has no probe {probe!r}: choose one of {names}")
+    raise KernforgeError(f"{snapshot.id} has no probe {probe!r}: use {names}")
 
 
 def reading(one: Reading) -> str:

@@ -8,7 +8,8 @@ from attrs import evolve, frozen
 
 from kernforge import KernforgeError
 from kernforge.app import App
-from kernforge.ids import is_latest, unknown
+from kernforge.contracts import argument
+from kernforge.ids import is_latest
 from kernforge.storage import now
 from kernforge_investigate import journal
 from kernforge_investigate.capture import capture
@@ -25,8 +26,8 @@ _LENSES = {"provider-visibility": "stealth-surface", "process-visibility": "stea
 class SnapshotRequest:
     """What is left blank comes from the active investigation."""
 
-    target: str = ""
-    preset: str = ""
+    target: str = argument("", "A driver, program or provider: its name or file.", path=True)
+    preset: str = argument("", "What to read.")
 
 
 @frozen
@@ -149,10 +150,10 @@ def status(app: App) -> Status:
     return Status(session, known, session.next)
 
 
-def listing(app: App) -> Listing:
-    found = journal.investigations(app)
+def listing(app: App, limit: int) -> Listing:
+    found = journal.investigations(app, limit=limit)
     follow = f"show {found[0].id}" if found else "start PRESET [TARGET]"
-    briefs = tuple(map(brief, journal.snapshots(app)))
+    briefs = tuple(map(brief, journal.snapshots(app, limit=limit)))
     return Listing(tuple(found), briefs, f"kernforge investigate {follow}")
 
 
@@ -163,11 +164,9 @@ def brief(one: Snapshot) -> Brief:
 
 
 def show(app: App, id: str) -> Session | Captured:
-    latest = is_latest(id)
-    if found := journal.investigations(app, id="" if latest else id, limit=1):
+    id = journal.whole_id(app, id)
+    if found := journal.investigations(app, id="" if is_latest(id) else id, limit=1):
         return _session(app, found[0])
-    if id.startswith("inv-"):
-        raise unknown("investigation", id, "investigate list")
     return captured(app, journal.snapshot(app, id))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,8 +10,8 @@ from attrs import evolve, frozen
 
 from kernforge import KernforgeError
 from kernforge.app import App
-from kernforge.files import write_atomic
-from kernforge.serial import from_data, read_json, to_data
+from kernforge.errors import NewerFormatError
+from kernforge.serial import from_data, read_json, write_json
 from kernforge_investigate import journal
 from kernforge_investigate.capture import judged
 from kernforge_investigate.model import Snapshot
@@ -32,7 +31,7 @@ class Exported:
 def export(app: App, id: str, path: Path | None) -> Exported:
     snapshot = journal.snapshot(app, id)  # as stored, so with secrets redacted
     path = path or app.workspace.writable_state() / "exports" / f"{snapshot.id}.json"
-    write_atomic(path, json.dumps({"format": _FORMAT, "snapshot": to_data(snapshot)}, indent=1))
+    write_json(path, {"format": _FORMAT, "snapshot": snapshot})
     return Exported(snapshot.id, path, f'kernforge investigate import "{path.name}"')
 
 
@@ -55,7 +54,10 @@ def import_file(app: App, path: Path) -> Captured:
 
 def _read(path: Path) -> Snapshot:
     data = read_json(path)
-    if not isinstance(data, dict) or data.get("format") != _FORMAT:
+    format = str(data.get("format")) if isinstance(data, dict) else ""
+    if re.fullmatch(r"kernforge\.snapshot/(?:[2-9]|[1-9]\d+)", format):
+        raise NewerFormatError(path)
+    if format != _FORMAT:
         raise KernforgeError(f"{path} is not from `kernforge investigate export` ({_FORMAT})")
     fields = data.get("snapshot")
     if not isinstance(fields, dict) or not {"id", "taken_at", "readings"} <= fields.keys():

@@ -67,13 +67,16 @@ def status(app: App, output_format: str) -> None:
 
 
 @group.command("list")
+@click.option(
+    "--limit", type=click.IntRange(1), default=20, show_default=True, help="How many to list."
+)
 @format_option()
 @click.pass_obj
-def list_all(app: App, output_format: str) -> None:
-    """List every run."""
+def list_all(app: App, limit: int, output_format: str) -> None:
+    """List runs, newest first."""
     from kernforge_simulate import report, simulation
 
-    emit(simulation.listing(app), output_format, report.listing)
+    emit(simulation.listing(app, limit), output_format, report.listing)
 
 
 @group.command()

@@ -10,7 +10,8 @@ from attrs import evolve, frozen
 
 from kernforge import KernforgeError
 from kernforge.app import App
-from kernforge.ids import is_latest, unknown
+from kernforge.contracts import argument
+from kernforge.ids import chosen, is_latest
 from kernforge.records import EVIDENCE, Evidence, Finding
 from kernforge.serial import from_data, to_data
 from kernforge.storage import Query, Record
@@ -19,6 +20,7 @@ from kernforge_simulate.model import Citation, Facts, Profile, Risk, Rule, Simul
 
 SIMULATIONS = "simulations"
 MAX_TARGET = 260
+MAX_DAYS = 36_500
 
 _CITED = 20
 _RISKS = {"low": (20, 39), "medium": (45, 59), "high": (65, 79), "critical": (85, 100)}
@@ -27,11 +29,9 @@ _SOURCES = {"investigation_snapshot": "snapshots", "analysis_docs": "analyses"}
 
 @frozen
 class SimulateRequest:
-    """With no `target`, every record counts. `days` is how far back evidence is read."""
-
-    profile: str
-    target: str = ""
-    days: int = 90
+    profile: str = argument(help="The lens to look through.")
+    target: str = argument("", "A driver, program or provider. With none, every record counts.")
+    days: int = argument(90, "How far back evidence is read.")
 
 
 @frozen
@@ -49,13 +49,11 @@ def profiles(app: App) -> dict[str, Profile]:
 def simulate(app: App, request: SimulateRequest) -> Simulation:
     known, target = profiles(app), request.target.strip()
     if (profile := known.get(request.profile.lower())) is None:
-        raise KernforgeError(
-            f"there is no profile {request.profile!r}: choose one of {', '.join(known)}"
-        )
+        raise KernforgeError(f"there is no profile {request.profile!r}: use {', '.join(known)}")
     if len(target) > MAX_TARGET or re.search("[\0-\x1f]", target):
         raise KernforgeError(f"a target is one line of at most {MAX_TARGET} characters")
-    if not 1 <= request.days <= 36500:
-        raise KernforgeError(f"days is a number from 1 to 36500, not {request.days}")
+    if not 1 <= request.days <= MAX_DAYS:
+        raise KernforgeError(f"days is a number from 1 to {MAX_DAYS}, not {request.days}")
     facts, unread = gather(app, target, request.days)
     result = _judge(profile, target, facts, request.days)
     result = evolve(result, unread=unread, next=_next(app, result))
@@ -163,12 +161,14 @@ def stored(app: App, id: str = "", limit: int = 0) -> list[Simulation]:
 
 
 def show(app: App, id: str) -> Simulation:
-    if not (found := stored(app, "" if is_latest(id) else id, 1)):
-        raise unknown("simulation", id, "simulate list")
-    return found[0]
+    """`id` may be `latest`, or the start of an id."""
+    if found := stored(app, "" if is_latest(id) else id, 1):
+        return found[0]
+    known = {each.id: each for each in stored(app)}
+    return known[chosen(known, id, "simulation", "simulate list")]
 
 
-def listing(app: App, limit: int = 0) -> Listing:
+def listing(app: App, limit: int) -> Listing:
     found = stored(app, limit=limit)
     follow = f"show {found[0].id}" if found else "tamper-surface [TARGET]"
     questions = {name: profile.question for name, profile in profiles(app).items()}

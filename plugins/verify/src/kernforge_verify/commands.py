@@ -41,7 +41,7 @@ def _show(run: Run, output_format: str, *, output: bool = False) -> None:
 @click.argument("files", nargs=-1)
 @click.option("--full", is_flag=True, help="Every step, whatever has changed.")
 @click.option("--plan", is_flag=True, help="Show the steps, and run none.")
-@click.option("--base", default="", metavar="COMMIT", help="Take the files changed since this.")
+@click.option("--base", default="", metavar="REV", help="Take the files changed since this commit.")
 @click.option("--skip", multiple=True, metavar="LABEL", help="Leave out steps; * is a wildcard.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first failure.")
 @click.option("--timeout", type=click.IntRange(1), metavar="SECONDS", help="For each command.")
@@ -98,7 +98,9 @@ def show_run(app: App, run: str, output_format: str) -> None:
 
 
 @verify.command("history")
-@click.option("--limit", type=click.IntRange(1), default=10, show_default=True)
+@click.option(
+    "--limit", type=click.IntRange(1), default=10, show_default=True, help="How many to list."
+)
 @click.option("--tag", "tags", multiple=True, help="Only runs with this tag or category.")
 @format_option()
 @click.pass_obj

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from attrs import evolve, frozen
 
 from kernforge.app import App
-from kernforge.ids import is_latest, unknown
+from kernforge.ids import chosen, is_latest
 from kernforge.records import Evidence
 from kernforge.serial import from_data, to_data
 from kernforge.storage import Query, Record
@@ -47,15 +47,18 @@ def tracks(app: App) -> dict[str, Track]:
 
 def recent(app: App, request: HistoryRequest) -> History:
     labels = tuple(f"tag:{tag.lower()}" for tag in request.tags)
-    records = app.storage.find(Query(RUNS, labels=labels, limit=request.limit))
+    records = app.storage.find(Query(RUNS, labels=labels, limit=max(1, request.limit)))
     runs = tuple(from_data(each.data, Run, each.id) for each in records)
     return History(runs, f"kernforge verify show {runs[0].id}" if runs else "kernforge verify")
 
 
 def get(app: App, id: str) -> Run:
-    for record in app.storage.find(Query(RUNS, ids=None if is_latest(id) else (id,), limit=1)):
-        return from_data(record.data, Run, record.id)
-    raise unknown("run", id, "verify history")
+    """`id` may be `latest`, or the start of an id."""
+    found = app.storage.find(Query(RUNS, ids=None if is_latest(id) else (id,), limit=1))
+    if not found:
+        records = {each.id: each for each in app.storage.find(Query(RUNS))}
+        found = [records[chosen(records, id, "run", "verify history")]]
+    return from_data(found[0].data, Run, found[0].id)
 
 
 def save(

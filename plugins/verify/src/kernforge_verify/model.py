@@ -35,14 +35,14 @@ class VerifyRequest(PlanRequest):
     """An `auto` trigger does nothing while the setting `auto_verify` is off."""
 
     execute: bool = argument(True, "False shows the steps, and runs none.")
-    trigger: Literal["manual", "auto"] = "manual"
+    trigger: Literal["manual", "auto"] = argument("manual", "`auto` if an edit started it.")
     fail_fast: bool = argument(False, "Stop at the first failure.")
     timeout_seconds: int = argument(0, "For each command; 0 keeps the configured limit.")
 
 
 @frozen
 class HistoryRequest:
-    limit: int = 10
+    limit: int = argument(10, "How many of the newest to list.")
     tags: tuple[str, ...] = argument((), "Only the runs with these tags.")
 
 

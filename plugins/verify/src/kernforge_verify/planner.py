@@ -8,19 +8,20 @@ from __future__ import annotations
 
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from attrs import evolve, frozen
 
-from kernforge import KernforgeError, git, globs
+from kernforge import globs
 from kernforge.app import App
 from kernforge.categories import Categories
 from kernforge.contracts import Event, StepResult, Verifier
 from kernforge.output import counted
 from kernforge.records import Evidence
 from kernforge_verify import checks, history, risk, verify_file
+from kernforge_verify.changes import changed_files
 from kernforge_verify.gate import Gate, ask_policies
 from kernforge_verify.model import ARTIFACT, BUILD, NEEDS_BUILD, Mode, PlanRequest, Step
 from kernforge_verify.settings import VerifySettings
@@ -60,7 +61,7 @@ class Plan:
 
 def plan(app: App, request: PlanRequest, trigger: str, *, enforce: bool) -> Plan:
     """With `enforce`, policies are told that verification is really about to run."""
-    changed, mode, notes = _changed_files(app, request), request.mode, []
+    changed, mode, notes = changed_files(app, request), request.mode, []
     if not changed and mode != "full":
         mode = "full"
         notes.append("No file has changed, so every step is planned.")
@@ -100,41 +101,6 @@ def plan(app: App, request: PlanRequest, trigger: str, *, enforce: bool) -> Plan
 
 def _is_like(label: str, pattern: str) -> bool:
     return globs.matches([pattern.replace("*", "**")], [label])
-
-
-def _changed_files(app: App, request: PlanRequest) -> tuple[str, ...]:
-    root = app.workspace.root
-    if request.paths:
-        return tuple(dict.fromkeys(name for path in request.paths for name in _named(app, path)))
-    if request.base:
-        base = git.require_commit(root, request.base)
-        committed = git.committed_files(root, ["HEAD"], [base])
-    elif git.is_repository(root):
-        committed = git.unpushed_files(root)
-    else:
-        return ()
-    return tuple(sorted({*committed, *git.uncommitted_files(root)}))
-
-
-def _named(app: App, text: str) -> Iterator[str]:
-    """The files that one argument names: a file, a folder, or several joined by commas."""
-    workspace = app.workspace
-    parts = [text] if (workspace.start / text).exists() else text.split(",")
-    for part in filter(None, (each.strip().replace("\\", "/") for each in parts)):
-        path = workspace.resolve(part)
-        name = workspace.relative(path)
-        if not path.is_relative_to(workspace.root):
-            raise KernforgeError(f"{part} is outside the workspace {workspace.root}")
-        if path.is_dir():
-            yield from sorted(workspace.relative(path / each) for each in git.walk(path))
-        elif path.exists() or _was_deleted(workspace.root, name):
-            yield name
-        else:
-            raise KernforgeError(f"there is no file {part}")
-
-
-def _was_deleted(root: Path, name: str) -> bool:
-    return git.is_repository(root) and name in git.uncommitted_files(root)
 
 
 class _Source:

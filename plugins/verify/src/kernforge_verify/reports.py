@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import click
 
 from kernforge.app import App
-from kernforge.dashboard import Dashboard, Figure, Table, Tally, table_text
+from kernforge.dashboard import Dashboard, Figure, Table, Tally, table_text, when
 from kernforge.output import badge, counted, echo, plain
 from kernforge.storage import Query
 from kernforge_verify import history
@@ -83,7 +83,7 @@ def _runs_table(runs: Sequence[Run], title: str) -> Table:
     rows = [
         (
             run.id,
-            run.created_at[:16].replace("T", " "),
+            when(run.created_at),
             run.status,
             run.mode,
             ", ".join(run.categories),

@@ -94,13 +94,14 @@ def _run_all(app: App, request: VerifyRequest, tasks: list[Task], watcher: Watch
     builds_left = sum(BUILD in task.step.tags for task in tasks)
     for task in tasks:
         tags = task.step.tags
-        if cause := stopped_by or broken_build * (BUILD in tags or NEEDS_BUILD in tags):
+        needs_builds = BUILD in tags or NEEDS_BUILD in tags
+        if cause := stopped_by or (broken_build if needs_builds else ""):
             steps.append(evolve(task.step, status="skipped", detail=f"{cause} failed"))
             continue
         watcher.started(task.step)
         steps.append(step := _run_one(app, request, task, watcher.printed))
         if step.status == "failed" and task.stops is not False:
-            stopped_by = step.label * bool(task.stops or request.fail_fast)
+            stopped_by = step.label if task.stops or request.fail_fast else ""
             broken_build = step.label if BUILD in tags else broken_build
         builds_left -= BUILD in tags
         built = any(BUILD in each.tags and each.status == "passed" for each in steps)

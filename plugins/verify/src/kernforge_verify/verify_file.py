@@ -85,7 +85,7 @@ def load(app: App) -> VerifyFile:
                     kind, value = _split(condition)
                     if kind not in _CONDITIONS or not value:
                         advice = "use file:PATH, script:NAME, mode:MODE or changed:PATTERN"
-                        message = f"unknown condition {condition!r}: {advice}"
+                        message = f"there is no condition {condition!r}: {advice}"
                         raise file.error(message, section, number, key, at)
     for number, step in enumerate(file.value.steps):
         if not step.command.strip() or "\0" in step.command:

@@ -27,6 +27,10 @@ def all_files(app: App) -> list[str]:
     return sorted([*git.walk(root, skip), *built])
 
 
+def _without_suffix(path: PurePosixPath) -> str:
+    return str(path.with_suffix("")).lower()
+
+
 class Checks:
     def __init__(self, app: App, changed: Sequence[str], full: bool) -> None:
         self._app = app
@@ -92,7 +96,7 @@ class Checks:
     def _binaries(self) -> Iterator[Verifier]:
         # A PDB beside a program shows that it was built here, and is not a tool someone copied in.
         symbols = self._ending(".pdb")
-        built = {str(path.with_suffix("")).lower() for path in symbols}
+        built = set(map(_without_suffix, symbols))
         native_change = any(path.suffix.lower() in C_SUFFIXES for path in self._changed)
         settings = self._app.settings.get(VerifySettings)
         for path in self._ending(*_BINARIES):
@@ -100,9 +104,7 @@ class Checks:
             if driver or path in self._changed:
                 wanted = self._is_affected(path)
             else:
-                wanted = (self._full or native_change) and str(
-                    path.with_suffix("")
-                ).lower() in built
+                wanted = (self._full or native_change) and _without_suffix(path) in built
             if not wanted:
                 continue
             from kernforge_verify.checks import mitigations, pdb, signature

@@ -153,9 +153,8 @@ def _wrong_arguments(writes: Sequence[_Call], fields: dict[str, list[Element]]) 
         folder = call.file.parent
         usual = [each for each in (0, 1) if votes[folder, each] >= votes[folder, 1 - each]]
         if extra not in usual:
-            wanted = counted(len(fields[call.name]), "field") + " and an activity id" * (
-                usual == [1]
-            )
+            wanted = counted(len(fields[call.name]), "field")
+            wanted += " and an activity id" if usual == [1] else ""
             yield call.fault(f"gets {counted(call.arguments or 0, 'argument')} for {wanted}")
 
 

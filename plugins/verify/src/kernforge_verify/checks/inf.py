@@ -53,6 +53,7 @@ class Inf:
             for name, lines in raw.items()
             if not _is_named(name, "strings")
         }
+        self._undecorated = {name.rpartition(".nt")[0] for name in self.sections} - {""}
 
     def decorated(self, name: str) -> list[Line]:
         """The lines of `[name]` and of every `[name.decoration]`."""
@@ -60,8 +61,7 @@ class Inf:
         return [line for each, lines in sections if _is_named(each, name) for line in lines]
 
     def has_decorated(self, name: str) -> bool:
-        wanted = name.lower()
-        return any(each == wanted or each.startswith(f"{wanted}.nt") for each in self.sections)
+        return name.lower() in self.sections or name.lower() in self._undecorated
 
     def directives(self, key: str) -> list[Line]:
         return [line for lines in self.sections.values() for line in lines if line.key == key]

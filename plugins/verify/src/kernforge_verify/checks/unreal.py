@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -34,9 +35,9 @@ def check(path: Path) -> StepResult:
 def _faults(path: Path, source: Path, names: list[str]) -> Iterator[str]:
     files = [source / name for name in git.walk(source) if name.lower().endswith(_RULES)]
     rules = {file.name[: -len(_RULES)].lower(): file for file in files}
-    for name in names:
+    for name, count in Counter(names).items():
         file = rules.get(name.lower())
-        if names.count(name) > 1:
+        if count > 1:
             yield f"{path.name}: the module {name} is listed twice"
         if file is None:
             yield f"{path.name}: the module {name!r} has no {name}.Build.cs under Source"
