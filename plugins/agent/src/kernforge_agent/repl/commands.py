@@ -85,8 +85,6 @@ def rename(bench: Workbench, name: tuple[str, ...]) -> None:
 @pass_session
 def compact(bench: Workbench, focus: tuple[str, ...]) -> None:
     """Summarise the conversation to free the model's context, keeping FOCUS."""
-    if not bench.session.messages:
-        raise KernforgeError("this session has no conversation yet")
     with bench.ui.working():
         before, after = bench.agent.compact(" ".join(focus))
     echo(f"The conversation went from {before:,} to {counted(after, 'character')}.")

@@ -89,11 +89,11 @@ class Agent:
         """Gives the conversation's size in characters, before and after."""
         from kernforge_agent.runtime import compaction, hooks
 
+        if not self.session.messages:
+            raise KernforgeError("this session has no conversation yet")
         manual = {"trigger": "manual"}
         if denials := hooks.judge(self.app, Event("PreCompact", arguments=manual)).said("deny"):
             raise KernforgeError(f"a policy denies it: {'; '.join(denials)}")
-        if not self.session.messages:
-            return 0, 0
         with self.session.exclusive():
             sizes = compaction.compact(self.session, self.session.context_chars // 3, focus)
         self._reads.forget_text()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from kernforge import git
+from kernforge import git, output
 from kernforge.app import App
 from kernforge.errors import KernforgeError
 from kernforge.ids import unknown
@@ -83,10 +83,8 @@ def remove(app: App, worktree: Worktree, *, force: bool = False) -> None:
         raise KernforgeError(f"Kernforge did not make {worktree.path}: use `git worktree remove`")
     top = Path(git.git(worktree.path, "rev-parse", "--show-toplevel"))
     if not force and (changed := git.uncommitted_files(top)):
-        names = ", ".join(changed[:5])
-        raise KernforgeError(
-            f"{top} has uncommitted changes ({names}): commit them, or use --force"
-        )
+        cure = "commit them, or use --force"
+        raise KernforgeError(f"{top} has uncommitted changes ({output.listed(changed)}): {cure}")
     settings = app_in(app, worktree).settings
     # Without --force, git would refuse because of the state folder alone.
     forced = ["--force"] if force or (worktree.path / STATE_FOLDER).exists() else []
