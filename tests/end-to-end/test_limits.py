@@ -204,7 +204,7 @@ def test_standard_input_one_too_long(refused, row, plugin, line):
 
 
 def test_a_request_one_too_long_is_not_sent(refused, model_server):
-    size, figure = limit("A request")
+    size, figure = limit("A request to the agent")
     assert states(refused("agent", "-prompt", "-", stdin=b"x" * (size + 1)), figure)
     assert model_server.requests == []
 
