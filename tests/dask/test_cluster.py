@@ -73,7 +73,7 @@ def test_results_equal_a_local_runs_even_if_a_worker_is_killed(remote, cluster, 
 def test_a_campaign_finishes_on_the_cluster_though_a_worker_is_killed(remote, cluster):
     require_program("clang")
     shutil.copytree(EXAMPLE, remote.root, dirs_exist_ok=True)
-    arguments = ("fuzz-campaign", "run", "--native", "--seconds", "20", "--limit", "2", "--json")
+    arguments = ("fuzz-campaign", "run", "--native", "--seconds", "8", "--limit", "2", "--json")
     campaign = killing_a_busy_worker(cluster, lambda: remote.run(*arguments).json)
     assert campaign["status"] == "complete"
     assert "ChannelSetLabel" in str(campaign["findings"])

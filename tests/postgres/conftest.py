@@ -28,17 +28,19 @@ class Server:
         self._control("initdb", "-o", "-U tester -A trust -E UTF8 --no-locale --no-sync")
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories="
+        # `crash` stops the server, not the machine, so nothing needs to reach the disk.
+        options = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories= -c fsync=off"
         self._control("start", "-o", options, "-l", "log")
 
     def crash(self):
         self._control("stop", "-m", "immediate")
 
     def new_database(self):
-        name, url = f"t{uuid.uuid4().hex}", f"postgresql://tester@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{url}/{name}"
+        """A schema stands for it: a database is hundreds of files."""
+        name, url = f"t{uuid.uuid4().hex}", f"postgresql://tester@127.0.0.1:{self.port}/postgres"
+        with psycopg.connect(url) as connection:
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{url}?options=-csearch_path%3D{name}"
 
     def _control(self, *arguments):
         command = [self._pg_ctl, "-D", "data", "-s", *arguments]
