@@ -8,7 +8,7 @@ from kernforge.markdown import code, escape, fenced, prose
     [
         ("Irp->User_Buffer in C#", "Irp->User_Buffer in C#"),
         ("> a\r\n# b", r"\> a \# b"),
-        ("_a_ | <b> [c](d) @e", r"\_a\_ \| \<b> \[c\](d) \@e"),
+        ("_a_ | <b> [c](d) @e", r"\_a\_ \| \<b> \[c\](d) @<!-- -->e"),
     ],
 )
 def test_only_what_would_be_markup_is_escaped(text, written):

@@ -106,6 +106,10 @@ def in_toml(depth):
     return ".".join("a" * depth) + " = 1"
 
 
+def in_toml_value(depth):
+    return f"a = {nested(depth - 1)}"
+
+
 def in_xml(depth):
     inside = nested(depth - 1, "<a>", "</a>")
     return f"<instrumentationManifest>{inside}</instrumentationManifest>"
@@ -124,7 +128,21 @@ NESTING = [
     ("Nesting in a rule file", "policy", ".kernforge/hooks.json", in_json, "hooks", 2),
     ("Nesting in a rule file", "verify", ".kernforge/verify.json", in_json, "verify --plan", 2),
     ("Nesting in a rule file", "scan", ".kernforge/scan-models.toml", in_toml, "scan", 2),
-    ("Nesting in an import", "evidence", "a.json", in_json, "evidence import a.json", 2),
+    ("Nesting in other JSON", "", ".kernforge/config.json", in_json, "config", 2),
+    ("Nesting in other JSON", "evidence", "a.json", in_json, "evidence import a.json", 2),
+    ("Nesting in other JSON", "scan", "a.json", in_json, "scan --baseline a.json", 2),
+    ("Nesting in other JSON", "investigate", "a.json", in_json, "investigate import a.json", 2),
+    ("Nesting in other JSON", "guard", "a.json", in_json, "guard validate a.json", 2),
+    ("Nesting in other JSON", "decisions", "a.json", in_json, "decision record a.json", 2),
+    ("Nesting in other JSON", "agent", "a.json", in_json, "session handoff import a.json", 2),
+    (
+        "Nesting in other JSON",
+        "analysis",
+        ".kernforge/analysis.toml",
+        in_toml_value,
+        "analyze-project",
+        2,
+    ),
     ("Nesting in an ETW manifest", "verify", "a.man", in_xml, "verify a.man", 1),
     ("Nesting in a function", "scan", "a.c", in_c, "scan", 0),
     ("Nesting of macros", "scan", "a.c", in_macros, "scan", 0),
@@ -141,25 +159,12 @@ def test_a_file_one_level_too_deep(project, refused, row, plugin, file, make, li
     assert states(said, figure), said
 
 
-# These have no limit but the parser's.
-BOTTOMLESS = [
-    ("", ".kernforge/config.json", "config"),
-    ("scan", ".kernforge/scan-models.toml", "scan"),
-    ("analysis", ".kernforge/analysis.toml", "analyze-project"),
-    ("scan", "known.json", "scan --baseline known.json"),
-    ("investigate", "seen.json", "investigate import seen.json"),
-    ("guard", "handoff.json", "guard validate handoff.json"),
-    ("guard", ".kernforge/guard-rules.json", "guard rules"),
-    ("decisions", "why.json", "decision record why.json"),
-    ("agent", "result.json", "session handoff import result.json"),
-]
-
-
-@pytest.mark.parametrize(("plugin", "file", "line"), BOTTOMLESS)
-def test_a_file_nested_past_what_the_parser_takes(project, refused, plugin, file, line):
-    project.write(file, f"a = {nested(30_000)}" if file.endswith(".toml") else in_json(30_000))
-    said = refused(plugin, *line.split())
-    assert re.search(rf"{Path(file).name}.*(nested too deeply|recursion depth)", said), said
+@pytest.mark.parametrize(
+    ("file", "make"), [("config.json", in_json), ("scan-models.toml", in_toml_value)]
+)
+def test_a_file_nested_past_what_the_parser_takes(project, refused, file, make):
+    project.write(f".kernforge/{file}", make(200_000))
+    assert re.search(rf"{file}.*nested too deeply", refused("scan", "scan"))
 
 
 @pytest.mark.parametrize("file", [".kernforge/config.json", ".kernforge/scan-models.toml"])

@@ -10,7 +10,7 @@ from kernforge.output import one_line, plain
 # An underscore inside a word marks nothing, and escaping it would spoil most names.
 # Each branch starts with its character, which makes the search several times quicker.
 _MARKUP = re.compile(
-    r"[\\`*\[\]<|&~$@]|_(?<![^\W_]_)|_(?![^\W_])|>(?<!.>)|#(?<!\w#)|:(?=//)|\.(?<=www\.)"
+    r"[\\`*\[\]<|&~$]|@(?<!\w@)(?=\w)|_(?<![^\W_]_)|_(?![^\W_])|>(?<!.>)|#(?<!\w#)|:(?=//)|\.(?<=www\.)"
 )
 
 
@@ -41,7 +41,8 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(lambda mark: "\\" + mark[0], text)
+    # GitHub looks for mentions after rendering, when a backslash is gone.
+    return _MARKUP.sub(lambda mark: "@<!-- -->" if mark[0] == "@" else "\\" + mark[0], text)
 
 
 def _fence(text: str, least: int) -> str:

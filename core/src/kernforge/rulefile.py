@@ -16,7 +16,7 @@ import attrs
 
 from kernforge.errors import KernforgeError
 from kernforge.files import read_text
-from kernforge.serial import from_data
+from kernforge.serial import from_data, parse_json
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]
@@ -34,12 +34,7 @@ class RuleFile(Generic[T]):
         self.path = path
         self._lines: dict[Place, int] = {}
         text = read_text(path, MAX_BYTES)
-        try:
-            data = json.loads(text)
-        except json.JSONDecodeError as error:
-            raise KernforgeError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
-        except (RecursionError, ValueError):
-            raise KernforgeError(f"{path}:1: nested too deeply, or a number is too long") from None
+        data = parse_json(text, path)
         self._map_lines(text)
         self.value: T = self._object(data, kind, ())
 

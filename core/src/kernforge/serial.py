@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_TOML_BYTES = 1 << 20
+MAX_DEPTH = 64
+_PAST_A_LIMIT = f"nested too deeply (over {MAX_DEPTH} levels), or a number is too long"
 # The memory that tomllib needs for a dotted key grows with the square of its parts.
 _DEEP_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}"""
 
@@ -46,12 +48,18 @@ def write_json(path: Path, value: object) -> None:
 
 def read_json(path: Path) -> Any:
     """Read a JSON file in any encoding that `read_text` knows."""
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, source: object, line: int = 1) -> Any:
+    """An error names `source` and the line, given that `text` starts on `line`."""
     try:
-        return json.loads(read_text(path))
+        return _shallow(json.loads(text))
     except json.JSONDecodeError as error:
-        raise KernforgeError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+        where = f"{source}:{line + error.lineno - 1}"
+        raise KernforgeError(f"{where}: not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError):
-        raise KernforgeError(f"{path}: nested too deeply, or a number is too long") from None
+        raise KernforgeError(f"{source}:{line}: {_PAST_A_LIMIT}") from None
 
 
 def refuse_newer(data: object, known: int, source: object, key: str = "format") -> None:
@@ -76,11 +84,26 @@ def read_toml(path: Path) -> dict[str, Any]:
     if re.search(_DEEP_KEY, text):
         raise KernforgeError(f"{path}: a key is nested more than 32 deep")
     try:
-        return tomllib.loads(text)
+        return _shallow(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         raise KernforgeError(f"{path}: not valid TOML: {error}") from None
     except (RecursionError, ValueError):
-        raise KernforgeError(f"{path}: nested too deeply, or a number is too long") from None
+        raise KernforgeError(f"{path}: {_PAST_A_LIMIT}") from None
+
+
+def _shallow(data: T) -> T:
+    """What the parsers take differs by Python version, and is more than later steps can walk."""
+    level: list[Any] = [[data]]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            item
+            for each in level
+            for item in (each.values() if type(each) is dict else each)
+            if type(item) in (dict, list)
+        ]
+        if not level:
+            return data
+    raise RecursionError
 
 
 def _describe(error: BaseException, expected: type | None) -> str:

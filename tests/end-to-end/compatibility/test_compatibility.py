@@ -47,7 +47,7 @@ PUBLIC = {
 # Objects whose keys are data, not field names.
 KEYED_BY_DATA = {"counterexample", "collections", "attributes", "hidden", "problems"}
 # Advice and wording may improve, and these depend on the machine or the day.
-MAY_CHANGE = {"next", "help", "stale_reason"}
+MAY_CHANGE = {"next", "next_steps", "help", "stale_reason"}
 
 
 def python_names(name, value):

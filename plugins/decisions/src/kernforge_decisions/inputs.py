@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-import json
 from collections.abc import Callable
 
 import click
 
 from kernforge.app import App
-from kernforge.errors import KernforgeError
 from kernforge.files import MAX_TEXT_BYTES, read_standard_input, read_text
+from kernforge.serial import parse_json
 
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -27,12 +26,6 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def read_input(app: App, file: str, limit: int = MAX_TEXT_BYTES) -> object:
     """The JSON in a file, or on standard input."""
-    source = "standard input" if file == "-" else file
-    try:
-        if file != "-":
-            return json.loads(read_text(app.workspace.resolve(file), limit))
-        return json.loads(read_standard_input(limit))
-    except json.JSONDecodeError as error:
-        raise KernforgeError(f"{source}:{error.lineno}: not valid JSON: {error.msg}") from None
-    except (RecursionError, ValueError) as error:
-        raise KernforgeError(f"cannot read {source}: {error}") from None
+    if file == "-":
+        return parse_json(read_standard_input(limit), "standard input")
+    return parse_json(read_text(app.workspace.resolve(file), limit), file)

@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from attrs import evolve, frozen
 
@@ -18,7 +17,7 @@ from kernforge.errors import NewerFormatError
 from kernforge.files import read_text
 from kernforge.paging import PAGE, pages
 from kernforge.records import EVIDENCE, Evidence
-from kernforge.serial import from_data, to_data
+from kernforge.serial import from_data, parse_json, to_data
 from kernforge.storage import Query, Record, Storage
 from kernforge_evidence import agentdb, original
 from kernforge_evidence.consolidate import consolidate
@@ -28,7 +27,6 @@ from kernforge_evidence.remembered import Memory
 
 MAX_WHOLE_FILE = 256 << 20
 MAX_LINE = 32 << 20
-MAX_DEPTH = 64
 
 _FORMAT = "kernforge.records/1"
 _HEADING = re.compile(r"kernforge\.records/\d+")
@@ -118,7 +116,7 @@ def _read(app: App, request: ImportRequest) -> tuple[Iterable[Record], dict[str,
         for _ in _exported(path):  # checks every line
             pass
         return _exported(path), {}
-    data = _json(read_text(path, MAX_WHOLE_FILE), path, 1)
+    data = parse_json(read_text(path, MAX_WHOLE_FILE), path, 1)
     if isinstance(data, dict) and "tables" in data:
         records, left_out = agentdb.records(data["tables"], str(path))
         return _distinct(records), left_out
@@ -151,34 +149,12 @@ def _lines(path: Path) -> Iterator[str]:
         yield from read_text(path, MAX_WHOLE_FILE).lstrip().split("\n")
 
 
-def _json(text: str, path: Path, line: int) -> Any:
-    try:
-        data = json.loads(text)
-        if text.count("[") + text.count("{") > MAX_DEPTH:
-            _check_depth(data, MAX_DEPTH)
-    except json.JSONDecodeError as error:
-        where = f"{path}:{line + error.lineno - 1}"
-        raise KernforgeError(f"{where}: not valid JSON: {error.msg}") from None
-    except (RecursionError, ValueError):
-        cause = f"nested too deeply (over {MAX_DEPTH} levels), or a number is too long"
-        raise KernforgeError(f"{path}:{line}: {cause}") from None
-    return data
-
-
-def _check_depth(data: object, room: int) -> None:
-    if isinstance(data, dict | list):
-        if not room:
-            raise RecursionError
-        for item in data.values() if isinstance(data, dict) else data:
-            _check_depth(item, room - 1)
-
-
 def _exported(path: Path) -> Iterator[Record]:
     count, promised = 0, None
     for number, line in enumerate(_lines(path), 1):
         if number == 1 or not line.strip():
             continue
-        data = _json(line.rstrip(), path, number)
+        data = parse_json(line.rstrip(), path, number)
         if isinstance(data, dict) and data.keys() == {"records"}:
             promised = data["records"]
         else:

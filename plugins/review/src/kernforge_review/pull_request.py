@@ -163,8 +163,6 @@ def _issue(title: str, review: Review, pull: github.PullRequest | None, options:
 
 
 def _for_github(text: str) -> str:
-    # GitHub looks for mentions after rendering, when the backslash is gone.
-    text = text.replace("\\@", "@<!-- -->")
     if len(text) <= _LONGEST_BODY:
         return text
     return text[:_LONGEST_BODY].rsplit("\n#", 1)[0] + "\nThe rest is too long for GitHub.\n"

@@ -5,13 +5,11 @@ The file may come from anyone. Its words are recorded as claims, and nothing in 
 
 from __future__ import annotations
 
-import json
 import re
 import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from attrs import evolve, fields, frozen
 
@@ -21,7 +19,7 @@ from kernforge.chat import Message
 from kernforge.errors import KernforgeError
 from kernforge.files import read_text
 from kernforge.ids import dated_id
-from kernforge.serial import from_data
+from kernforge.serial import from_data, parse_json
 from kernforge_agent.runtime.records import Task
 from kernforge_agent.runtime.session import Session
 from kernforge_agent.runtime.tasks import check_count
@@ -98,7 +96,7 @@ def _read(path: Path) -> Result | manifests.Manifest:
     fenced = re.fullmatch(r"(?is)```(?:json)?\s*(\{.*\})\s*```", content.strip())
     if not fenced and path.suffix.lower() != ".json" and not content.lstrip().startswith("{"):
         data = _markdown_sections(content)
-    elif not isinstance(data := _parse(path, fenced[1] if fenced else content), dict):
+    elif not isinstance(data := parse_json(fenced[1] if fenced else content, path), dict):
         raise KernforgeError(f"{path}: the top level must be an object")
     elif "schema" in data:
         return manifests.parse(data, str(path))
@@ -107,13 +105,6 @@ def _read(path: Path) -> Result | manifests.Manifest:
         names = ", ".join(field.name for field in fields(Result))
         raise KernforgeError(f"{path} holds no result: it needs one of {names}")
     return result
-
-
-def _parse(path: Path, text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise KernforgeError(f"{path}: not valid JSON: {error}") from None
 
 
 def _markdown_sections(content: str) -> dict[str, list[str]]:

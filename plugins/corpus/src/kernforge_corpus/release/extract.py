@@ -16,6 +16,7 @@ from kernforge_corpus.release.volumes import VolumeReader
 
 MAX_FILES = 2_000_000
 _CHUNK = 1 << 20
+_LARGEST_HEADER = 4 << 20
 # What Windows would read as a drive, a stream, a device or another spelling of a name.
 _UNSAFE_PART = re.compile(
     r'.*[\\:*?"<>|\x00-\x1f].*|.*[. ]|(con|prn|aux|nul|com\d|lpt\d|conin\$|conout\$) *(\..*)?|',
@@ -29,10 +30,14 @@ def is_portable(name: str) -> bool:
 
 
 class _Unzipped(gzip.GzipFile):
+    """tarfile keeps an extended header whole, at whatever size the archive claims."""
+
+    allowance = _LARGEST_HEADER
+
     def read(self, size: int | None = -1) -> bytes:
-        # tarfile reads an extended header whole, at whatever size the archive claims.
-        if size is None or not 0 <= size <= 4 * _CHUNK:
+        if size is None or not 0 <= size <= self.allowance:
             raise tarfile.ReadError("an entry's header is too large")
+        self.allowance -= size
         return super().read(size)
 
 
@@ -53,6 +58,7 @@ def extract(
                 size += member.size
                 if size > max_bytes or count >= MAX_FILES:
                     raise KernforgeError("the archive holds far more than its manifest declares")
+                stream.allowance = _LARGEST_HEADER + member.isfile() * member.size
                 if member.isfile():
                     _write(archive, member, path)
                     files += 1
