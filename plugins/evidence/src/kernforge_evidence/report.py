@@ -18,7 +18,7 @@ from kernforge_evidence.transfer import Exported, Imported
 
 
 def _ending(next: str, *lines: str) -> str:
-    return "\n".join((*filter(None, lines), f"Next: {plain(next)}"))
+    return "\n".join((*filter(None, lines), "", f"Next: {plain(next)}"))
 
 
 def _share(shown: int, total: int) -> str:
@@ -93,7 +93,7 @@ def record(item: Evidence | Memory) -> str:
     follow = "evidence dashboard" if isinstance(item, Evidence) else "memory dashboard"
     if isinstance(item, Memory) and item.evidence:
         follow = f"evidence show {item.evidence[-1]}"
-    return _ending(f"kernforge {follow}", f"{plain(head)}\n", f"{fields}\n")
+    return _ending(f"kernforge {follow}", f"{plain(head)}\n", fields)
 
 
 def _fields(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
