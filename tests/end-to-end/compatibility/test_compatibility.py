@@ -8,15 +8,17 @@ import importlib
 import inspect
 import json
 import os
-import re
 import shlex
 import shutil
+import sys
 import tomllib
 import zipfile
 from pathlib import Path
+from string import Template
 from typing import Protocol
 
 import attrs
+import click
 import pytest
 
 from kernforge import builtin
@@ -26,6 +28,7 @@ from kernforge.testing.git import Repository
 HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
 TOUR = tomllib.loads((HERE / "tour.toml").read_text("utf-8"))
+PLUGINS = [each.parent.name for each in ROOT.glob("[pc]*/*/pyproject.toml")]
 SURFACE = HERE / "surface.txt"
 # As in docs/plugins.md. None means every public name that the module defines.
 PUBLIC = {
@@ -83,7 +86,7 @@ def command_surface(commands, path="command"):
 
 def declared_surface(app):
     yield from python_surface()
-    yield from command_surface(app.plugins.commands | {c.name: c for c in builtin.COMMANDS})
+    yield from command_surface(all_commands(app))
     yield from (f"setting {each.key}" for each in app.settings.values())
     for name, caller in vars(app.hook).items():
         yield from (f"hook {name}({each})" for each in ("", *caller.spec.argnames))
@@ -105,7 +108,7 @@ def fields(value, path):
 
 def leaves(value, path=""):
     if isinstance(value, dict):
-        for key in value.keys() - MAY_CHANGE:
+        for key in (key for key in value if key not in MAY_CHANGE):
             yield from leaves(value[key], f"{path}.{key}")
     elif isinstance(value, list):
         for position, item in enumerate(value):
@@ -118,6 +121,35 @@ def run(project, line):
     outcome = project.run(*shlex.split(line), "--json")
     assert outcome.status in (0, 1), f"{line}: {outcome.err}"
     return outcome.json
+
+
+def command_of(commands, words):
+    """The names of the command that `words` run, less its arguments."""
+    command = commands.get(words[0]) if words else None
+    if command is None:
+        return []
+    inner = command_of(getattr(command, "commands", {}), words[1:])
+    return [words[0], *(inner or filter(None, [getattr(command, "default", None)]))]
+
+
+def reporting_commands(commands, path=()):
+    for name, command in commands.items():
+        if isinstance(command, click.Group):
+            yield from reporting_commands(command.commands, (*path, name))
+        elif not command.hidden and any("--json" in each.opts for each in command.params):
+            yield " ".join((*path, name))
+
+
+def all_commands(app):
+    return app.plugins.commands | {each.name: each for each in builtin.COMMANDS}
+
+
+def test_the_tour_names_every_command_that_reports(project):
+    project.plugins = PLUGINS
+    commands = all_commands(project.app())
+    lines = [line for part in ("writes", "asks", "reads", "others") for line in TOUR[part]]
+    toured = {" ".join(command_of(commands, shlex.split(line))) for line in lines}
+    assert sorted(set(reporting_commands(commands)) - toured) == sorted(TOUR["left_out"])
 
 
 def keep_state(project, answers):
@@ -133,29 +165,43 @@ def keep_state(project, answers):
 
 def test_nothing_public_has_disappeared(project, model_server, monkeypatch):
     Repository(project.root, monkeypatch).commit()
-    project.plugins = [each.parent.name for each in ROOT.glob("[pc]*/*/pyproject.toml")]
+    project.plugins = PLUGINS
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(project.root.with_name("user")))
     shutil.copytree(ROOT / "examples" / "sensorhub", project.root, dirs_exist_ok=True)
     project.write("decision.json", json.dumps(TOUR["decision"]))
     project.run("trust")
     project.run("config", "set", "--workspace", "source.defines", "TOUR")
     model_server.default = "It copies the sender's label."
-    offered, answers = set(declared_surface(project.app())), {}
-    for line in TOUR["writes"] + TOUR["asks"] + TOUR["reads"]:
+    offered, commands = set(declared_surface(project.app())), all_commands(project.app())
+    words = {"URL": model_server.url, "PYTHON": shlex.quote(sys.executable)}
+
+    def tour(part):
+        answers = {}
         with monkeypatch.context() as patch:
-            if line not in TOUR["asks"]:
-                for name in [name for name in os.environ if name.startswith("KERNFORGE_")]:
-                    if name != "KERNFORGE_HOME":
-                        patch.delenv(name)
-            answers[line] = run(project, line)
-        command = " ".join(re.findall(r"(?:^| )(-?[a-z][a-z-]*)(?= |$)", line.split("'")[0])[:2])
-        offered.update(fields(answers[line], f"json {command} "))
+            patch.chdir(project.root)
+            for name in [name for name in os.environ if name.startswith("KERNFORGE_")]:
+                if part != "asks" and name != "KERNFORGE_HOME":
+                    patch.delenv(name)
+            for line in TOUR[part]:
+                answer = answers[line] = run(project, Template(line).substitute(words))
+                ids = (value for path, value in leaves(answer) if path.endswith(".id"))
+                words["ID"] = answer.get("id") or next(ids, words.get("ID"))
+                command = " ".join(command_of(commands, shlex.split(line)))
+                offered.update(fields(answer, f"json {command} "))
+        return answers
+
+    tour("writes")
+    tour("asks")
+    stored = tour("reads")
+    if os.environ.get("RECORD") == "state":
+        keep_state(project, stored)
+    tour("others")
     promised = set(SURFACE.read_text("utf-8").splitlines())
     assert sorted(promised - offered) == []
     if os.environ.get("RECORD") == "surface":
         SURFACE.write_bytes("".join(f"{line}\n" for line in sorted(offered)).encode())
-    elif os.environ.get("RECORD") == "state":
-        keep_state(project, {line: answers[line] for line in TOUR["reads"]})
-    else:
+    elif os.environ.get("CI"):  # another machine's answers may hold more
         assert sorted(offered - promised) == [], "new to the public surface: record it"
 
 
