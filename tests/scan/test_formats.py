@@ -115,7 +115,7 @@ def test_markdown_keeps_source_text_as_text():
     report = markdown.render(
         ScanResult((found,), Stats(1, 1, 1, 1), (), (), {}, (), "never", 0, "")
     )
-    assert r"## high: `a[i]` \<img src=x\> \[link\](y) \`\` \# z" in report
+    assert r"## high: `a[i]` \<img src=x> \[link\](y) \`\` \# z" in report
 
 
 def test_one_scan_writes_several_files(driver):

@@ -60,7 +60,7 @@ def test_json_redirected_by_powershell_serves_as_a_baseline(driver):
     [
         ("{", "not valid JSON"),
         ("[]", "not a baseline"),
-        ('{"version": 2, "findings": []}', "update Kernforge"),
+        ('{"version": 2, "findings": []}', "newer Kernforge"),
         ('{"findings": [{"id": 1}]}', "findings[0]"),
     ],
 )

@@ -121,7 +121,7 @@ def test_show_takes_latest_or_the_start_of_an_id(driver):
     found = driver.scan()
     assert driver.show("latest")["finding"] == found["Twice"]
     assert driver.show(found["Leak"]["id"][3:11].upper())["finding"] == found["Leak"]
-    assert "2 findings start with" in driver.run("source-scan", "show", "sc-").err
+    assert "fits more than one finding" in driver.run("source-scan", "show", "sc-").err
     assert "no finding 'sc-z'" in driver.run("source-scan", "show", "sc-z").err
     assert "no status 'open'" in driver.run("source-scan", "list", "--status", "open").err
 

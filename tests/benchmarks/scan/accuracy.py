@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from seeding import seed
 from tools import scan
 from trees import Json, Snapshot, count_lines, truth, write_tree
 
@@ -103,9 +104,29 @@ def noise(entries: list[Json], repos: Path, *, details: bool) -> Json:
     return density(total)
 
 
+def seeded(repos: Path, *, details: bool) -> Json:
+    """A planted bug is found if its function gains a finding of its class."""
+    files = Snapshot.of(truth("seeded")).read(repos)
+    changed, bugs = seed(files)
+    known = {finding["id"] for finding in scan_files(files, "--no-cache")["findings"]}
+    new = [f for f in scan_files(changed, "--no-cache")["findings"] if f["id"] not in known]
+    found: Counter[str] = Counter()
+    for bug in bugs:
+        fitting = (f for f in new if f["class"] == bug.bug_class)
+        places = (place for finding in fitting for place in [finding, *finding["trace"]])
+        hit = any(at["file"] == bug.file and bug.first <= at["line"] <= bug.last for at in places)
+        found[bug.kind] += hit
+        if details and not hit:
+            print(f"missed  {bug.kind:13} {bug.file}:{bug.line}")
+    planted = Counter(bug.kind for bug in bugs)
+    return {kind: {"found": found[kind], "of": planted[kind]} for kind in sorted(planted)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", choices=["hevd", "fixes", "mined-fixes", "noise", "newest"])
+    parser.add_argument(
+        "set", choices=["hevd", "fixes", "mined-fixes", "seeded", "noise", "newest"]
+    )
     parser.add_argument("--repos", type=Path, required=True, help="git clones, named owner+name")
     parser.add_argument(
         "--totals-only", action="store_true", help="name no bug, so that a set stays held out"
@@ -114,6 +135,8 @@ def main() -> None:
     details = not options.totals_only
     if options.set == "hevd":
         totals = recall(hevd_outcomes(options.repos), details=details)
+    elif options.set == "seeded":
+        totals = seeded(options.repos, details=details)
     elif options.set == "noise":
         totals = noise([truth("noise")], options.repos, details=details)
     elif options.set == "newest":

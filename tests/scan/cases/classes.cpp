@@ -71,3 +71,17 @@ void Device::Resize(ULONG count)
     delete[] slots;
     slots = grown;
 }
+
+// A guard does as it is told, so the finding belongs to the code that uses it.
+void Nested(KSPIN_LOCK& lock, KSPIN_LOCK& other)
+{
+    sync::Guard outer(lock);
+    sync::Guard inner(CHOOSE(lock, other)); // expect: lock-acquired-twice
+}
+
+void FreedByBoth()
+{
+    Block block(16); // expect: double-free
+    if (block.data)
+        CHOOSE(ExFreePool(block.data), return);
+}

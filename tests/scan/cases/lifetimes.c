@@ -21,7 +21,7 @@ static ITEM *NewItem(VOID)
 
 static VOID FreeItem(ITEM *Item)
 {
-    ExFreePoolWithTag(Item, 'metI'); // expect: double-free
+    ExFreePoolWithTag(Item, 'metI');
 }
 
 NTSTATUS LeaksOnSecondFailure(VOID)
@@ -64,7 +64,7 @@ NTSTATUS FreesInBranchAndFinally(ITEM *Item)
             return STATUS_UNSUCCESSFUL;
         }
     } __finally {
-        FreeItem(Item);
+        FreeItem(Item); // expect: double-free
     }
     return STATUS_SUCCESS;
 }

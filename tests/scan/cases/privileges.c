@@ -27,7 +27,7 @@ NTSTATUS Control(PDEVICE_OBJECT Device, PIRP Irp)
             break;
         case 0x222008:
             if (CHOOSE(TRUE, order->Address.QuadPart == 0xFED00000))
-                MmMapIoSpace(order->Address, PAGE_SIZE, MmNonCached); // expect: user-controlled-hardware
+                Device->DeviceExtension = MmMapIoSpace(order->Address, PAGE_SIZE, MmNonCached); // expect: user-controlled-hardware
             break;
         case 0x22200C:
             if (CHOOSE(TRUE, order->Register >= 0x198 && order->Register <= 0x19C))
@@ -37,6 +37,7 @@ NTSTATUS Control(PDEVICE_OBJECT Device, PIRP Irp)
             __outbyte(CHOOSE((USHORT)order->Register, 0x80), 0); // expect: user-controlled-hardware
             break;
         case 0x222014:
+            order->Path[63] = 0;
             RtlInitUnicodeString(&name, order->Path);
             InitializeObjectAttributes(&attributes, &name, OBJ_KERNEL_HANDLE | CHOOSE(0, OBJ_FORCE_ACCESS_CHECK), NULL, NULL);
             if (NT_SUCCESS(ZwOpenKey(&key, KEY_ALL_ACCESS, &attributes))) // expect: missing-force-access-check

@@ -6,20 +6,24 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import get_args
 
 from attrs import evolve, frozen
 
 from kernforge import KernforgeError
 from kernforge.app import App
-from kernforge.records import SEVERITIES, Finding
+from kernforge.records import Confidence, Finding, Step
 from kernforge_scan import planning
 from kernforge_scan.checker import Checker
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.models import Models, effects_of
+from kernforge_scan.quoting import as_written
 from kernforge_scan.reports import Report
 from kernforge_scan.rules import Rule, builtin_rules
 from kernforge_scan.scheduler import Scheduler
 from kernforge_scan.workflow.model import Stats
+from kernforge_scan.workflow.selection import worst_first
+from kernforge_scan.workflow.sources import Sources
 from kernforge_source.collector import paused_collection
 from kernforge_source.loading import load_program, open_cache
 from kernforge_source.problems import Problem
@@ -27,7 +31,8 @@ from kernforge_source.program import Program
 
 MODELS_FILE = "scan-models.toml"
 
-_CONFIDENCES = ("low", "medium", "high")
+_LOCK = "lock-imbalance"
+_CONFIDENCES = get_args(Confidence)
 
 
 @frozen
@@ -96,7 +101,7 @@ def analyze(
     analyzed = sum(number in summaries and summaries[number].complete for number in own)
     relative = app.workspace.relative
     return Analysis(
-        tuple(sorted((finding for finding, _ in findings.values()), key=_worst_first)),
+        tuple(worst_first(finding for finding, _ in findings.values())),
         {id: report for id, (_, report) in findings.items()},
         Stats(len(files), sum(program.lines[file] for file in files), len(own), analyzed),
         tuple(each._replace(file=relative(each.file)) for each in sorted(problems)),
@@ -127,15 +132,24 @@ def _standing(program: Program, summaries: dict[int, Summary]) -> list[Report]:
             driver = planning.driver_of(program, report.file)
             unmet = report.only_if and (driver, report.only_if) not in provided
             if not unmet and (driver, report.unless) not in provided:
-                # A subject of several words tells apart, say, a read and a write on one line.
-                key = (
-                    report.file,
-                    report.line,
-                    report.slug,
-                    report.subject * (" " in report.subject),
-                )
+                key = _mistake(report)
                 best[key] = max(best.get(key, report), report, key=_merit)
-    return [best[key] for key in sorted(best)]
+    held = {(r.file, r.line) for r in best.values() if r.slug == _LOCK and r.confidence != "low"}
+    standing = (report for report in best.values() if not _repeats_a_callee(report, held))
+    return sorted(standing, key=lambda each: (each.file, each.line, each.slug, each.subject))
+
+
+def _mistake(report: Report) -> tuple[object, ...]:
+    if report.cause:
+        return report.file, report.slug, report.cause
+    # A subject of several words tells apart, say, a read and a write on one line.
+    return report.file, report.line, report.slug, report.subject if " " in report.subject else ""
+
+
+def _repeats_a_callee(report: Report, held: set[tuple[str, int]]) -> bool:
+    """A lock that a function forgets is still held in each of its callers."""
+    inner = (step for step in report.trace if step.function != report.function)
+    return report.slug == _LOCK and any((step.file, step.line) in held for step in inner)
 
 
 def _merit(report: Report) -> tuple[int, bool, int]:
@@ -153,6 +167,12 @@ def _touches(report: Report, in_scope: Callable[[str], bool]) -> bool:
 def _findings(app: App, reports: list[Report]) -> Iterator[tuple[str, tuple[Finding, Report]]]:
     known, relative = rules(app), app.workspace.relative
     seen: Counter[tuple[str, ...]] = Counter()
+    sources = Sources(app.workspace.root)
+
+    def shown(step: Step) -> Step:
+        file = relative(step.file)
+        return evolve(step, file=file, note=as_written(step.note, sources.around(file, step.line)))
+
     for report in reports:
         if report.slug not in known:
             raise KernforgeError(
@@ -172,14 +192,10 @@ def _findings(app: App, reports: list[Report]) -> Iterator[tuple[str, tuple[Find
             file,
             report.line,
             report.function,
-            report.message,
-            tuple(evolve(step, file=relative(step.file)) for step in report.trace),
+            as_written(report.message, sources.around(file, report.line)),
+            tuple(map(shown, report.trace)),
             {each.name: each.value for each in report.inputs},
             rule.cwe,
             rule.fix,
         )
         yield id, (finding, report)
-
-
-def _worst_first(finding: Finding) -> tuple[object, ...]:
-    return -SEVERITIES.index(finding.severity), finding.file, finding.line, finding.id

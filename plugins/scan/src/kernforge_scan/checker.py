@@ -78,6 +78,12 @@ class Checker:
     def on_call(self, call: ir.Call, operands: Sequence[Operand], followed: bool) -> None:
         """A function is about to be called."""
 
+    def on_pass(self, call: ir.Call, operand: Operand) -> None:
+        """A pointer or handle goes to a routine whose source we lack, which may well use it."""
+
+    def on_read_text(self, text: Operand) -> None:
+        """A routine reads a string up to its terminator."""
+
     def on_follow(self) -> None:
         """The engine has stepped into `path.frame.function`."""
 

@@ -54,3 +54,4 @@ class Report(NamedTuple):
     # Words that some function of the same driver must, and must not, have in `Summary.provides`.
     only_if: str = ""
     unless: str = ""
+    cause: str = ""  # of the reports in a file that name the same one, only one is shown

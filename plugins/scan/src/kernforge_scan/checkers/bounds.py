@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kernforge.records import Confidence
-from kernforge_scan.checker import Access, Checker
+from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
 from kernforge_scan.engine import memory, reasoning
 from kernforge_scan.engine.terms import (
@@ -20,6 +20,7 @@ from kernforge_scan.engine.terms import (
     flags_of,
     symbols_in,
 )
+from kernforge_source import ir
 from kernforge_source.types import INEXACT
 
 _SLUGS = {
@@ -54,6 +55,19 @@ class Bounds(Checker):
             return
         self._check(access, offset, region)
 
+    def on_pass(self, call: ir.Call, operand: Operand) -> None:
+        """A routine that is given the address of a member reads or writes that member."""
+        base, offset = self.path.terms.split(operand.value)
+        is_member = operand.extent and operand.text.startswith("&") and "[" not in operand.text
+        model = self.path.models.routine(call.name)
+        if model and model.effects:
+            return  # it says for itself what is touched
+        if is_member and base and base.region and base.region.kind == "request":
+            text = operand.text.lstrip("&")
+            self.on_access(
+                Access(base, offset, min(operand.extent, 8), True, text, None, call.name)
+            )
+
     def _check(self, access: Access, offset: Value, region: Region) -> bool:
         path, terms = self.path, self.path.terms
         end = terms.arithmetic("+", offset, access.size)
@@ -69,6 +83,11 @@ class Bounds(Checker):
             return False
         conditions: list[Value] = []
         limits = self._limits(access, offset, region)
+        if region.kind == "heap" and (
+            always := reasoning.always_exceeds(terms, path.state.known, end, limits[0])
+        ):
+            path.state.marks[seen] = True
+            return self._report(access, region, limits[0], always, "past the end of", sure=True)
         for limit in limits:
             found = reasoning.can_exceed(terms, path.state.known, end, limit)
             if found is None:
@@ -118,7 +137,14 @@ class Bounds(Checker):
         return [region.size, region.readable]
 
     def _report(
-        self, access: Access, region: Region, limit: Value, conditions: list[Value], where: str
+        self,
+        access: Access,
+        region: Region,
+        limit: Value,
+        conditions: list[Value],
+        where: str,
+        *,
+        sure: bool = False,
     ) -> bool:
         path = self.path
         wrapped = self._needed_overflows(conditions)
@@ -161,7 +187,7 @@ class Bounds(Checker):
             about=[access.base],
             when=conditions,
             last=f"{access.routine or 'this'} {verb}s {_amount(access)} at `{access.text}`",
-            confidence=self._confidence(flags),
+            confidence="high" if sure else self._confidence(flags),
             needs=["ioctl"] if from_request else [],
         )
 

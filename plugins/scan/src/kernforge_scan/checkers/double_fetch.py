@@ -26,7 +26,10 @@ class DoubleFetch(Checker):
             if symbol.flags & FETCHED:
                 key = ("fetched", symbol.parent, symbol.offset)
                 first, first_how, first_test = marks.setdefault(key, (symbol, how, value))
-                if first is not symbol and not self._is_harmless(first_how, first_test, how):
+                # Comparing the two reads is how code notices a change.
+                notices = how == "test" and _reads_twice(value, symbol)
+                harmless = notices or self._is_harmless(first_how, first_test, how)
+                if first is not symbol and not harmless:
                     self._report(first, symbol, how)
                 elif first is not symbol:
                     marks[key] = (symbol, how, value)
@@ -66,6 +69,13 @@ class DoubleFetch(Checker):
             last="another thread can have changed it since the first read",
             confidence="medium" if how == "test" else "high",
         )
+
+
+def _reads_twice(test: Term, read: Term) -> bool:
+    place = (read.parent, read.offset)
+    return any(
+        each is not read and (each.parent, each.offset) == place for each in symbols_in(test)
+    )
 
 
 def _only_against_zero(test: Term) -> bool:

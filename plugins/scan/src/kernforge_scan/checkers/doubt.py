@@ -48,12 +48,14 @@ def _tests_a_status(test: Term) -> bool:
 def contradicts_itself(state: State) -> bool:
     """Whether one condition went both ways, because a call may have changed what it reads."""
     seen: dict[tuple[object, str], bool] = {}
-    for turn in turns_since(state, None):
+    for turn in state.events():
+        if turn.kind == "repeat":  # a loop's next lap is meant to go differently
+            seen = {key: truth for key, truth in seen.items() if key[0] is not turn.frame}
+        if turn.kind != "branch":
+            continue
         test, truth = turn.about
         stateful = any(each.parent is not None for each in symbols_in(test)) or "(" in turn.text[1:]
-        loose = (
-            stateful and turn.kind == "branch" and not turn.text.startswith(("NT_SUCCESS", "SUCC"))
-        )
+        loose = stateful and not turn.text.startswith(("NT_SUCCESS", "SUCC"))
         if loose and seen.setdefault((turn.frame, turn.text), truth) != truth:
             return True
     return False

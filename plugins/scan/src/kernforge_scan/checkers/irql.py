@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
+from kernforge_scan.engine.accessor import is_user_pointer
 from kernforge_scan.engine.routines import value_of
-from kernforge_scan.engine.state import Event
+from kernforge_scan.engine.state import Event, State
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import Term, Value
 from kernforge_source import ir
@@ -34,6 +35,8 @@ class Irql(Checker):
         super().__init__(path)
         self._entry: Level | None = None
         self._saved: dict[Value, Level | None] = {}
+        self._raised_exits: list[tuple[State, int]] = []
+        self._restores = False
         self._current = path.terms.symbol("irql", "KeGetCurrentIrql()", (0, 15))
 
     def _set(self, level: Level | None, why: str = "") -> None:
@@ -102,6 +105,12 @@ class Irql(Checker):
         state = self.path.state
         if "irql" in state.facts and ("paged", access.base) in state.marks:
             self._require(APC, f"`{access.text}` is in paged pool", "irql-paged-memory")
+        elif "irql" in state.facts and access.base and is_user_pointer(access.base):
+            self._require(APC, f"`{access.text}` is user memory", "irql-paged-memory")
+
+    def effect_releases(self, kind: str, operand: Operand) -> None:
+        if ("paged", operand.value) in self.path.state.marks:
+            self._require(APC, f"{self.path.call.name} frees paged pool", "irql-paged-memory")
 
     def effect_raises_irql(self, to: Operand | int, saved: Operand | str | None = None) -> None:
         """With no `saved`, the level is kept in the lock, which is the first argument."""
@@ -116,6 +125,9 @@ class Irql(Checker):
             path.state.marks["irql before"] = (*path.state.marks.get("irql before", ()), before)
         if level is not None and (before is None or not before.certain or before.level < level):
             self._set(Level(level), f"{path.call.name} raises the IRQL to {_name(level)}")
+            local = not isinstance(saved, Operand) or saved.value in path.frame.objects.values()
+            if local and not path.frame.depth and path.call.name.startswith("KeRaiseIrql"):
+                path.state.marks["raised here"] = path.state.history
         if not path.frame.depth:
             self._check_pageable(path.call.name, None)
 
@@ -146,11 +158,13 @@ class Irql(Checker):
                 function.name,
                 at=at,
                 since=path.state.marks.get(("irql", level)),
+                once="pageable",
             )
 
     def effect_lowers_irql(self, to: Operand | None = None) -> None:
         path = self.path
         stack = path.state.marks.get("irql before", ())
+        path.state.marks["lowered"] = True
         if to is None and stack:
             path.state.marks["irql before"] = stack[:-1]
             self._set(stack[-1])
@@ -180,6 +194,25 @@ class Irql(Checker):
         if path.state.facts.get("irql") != self._entry:
             path.summary.notes["changes irql"] = True
             path.summary.must_follow |= not path.root.roles
+            self._raised_exits.append((path.state.copy(), path.line))
+        elif "lowered" in path.state.marks:
+            self._restores = True
+
+    def on_finish(self) -> None:
+        """The IRQL is raised with no lock, and lowered on some ways out but not on all."""
+        path = self.path
+        for path.state, path.line in self._raised_exits if self._restores else ():
+            since = path.state.marks.get(("irql", path.state.facts.get("irql")))
+            if since and since is path.state.marks.get("raised here"):
+                path.report(
+                    "irql-too-high",
+                    "the IRQL is not lowered again on every path",
+                    "restore",
+                    since=since,
+                    at=since,
+                    last="the function returns at the raised IRQL",
+                    confidence=doubt.by_guesses(path.state, since),
+                )
 
     def _need(self, most: int) -> None:
         notes = self.path.summary.notes
@@ -228,6 +261,7 @@ class Irql(Checker):
             else "medium"
             if sure or not guesses
             else "low",
+            cause="" if level.certain else what,  # two annotations disagree, however many calls
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,13 +13,15 @@ from kernforge_scan.engine import memory
 from kernforge_scan.engine.machine import PathEnds
 from kernforge_scan.engine.memory import Span
 from kernforge_scan.engine.routines import value_of
-from kernforge_scan.engine.state import State
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import ADDRESSES, UNINITIALIZED, Region, Term, Value, symbols_in
 from kernforge_source import ir
 
 if TYPE_CHECKING:
     from kernforge_scan.engine.explorer import Explorer
+
+
+FORWARDED = "forwarded_request"
 
 
 class Resource(NamedTuple):
@@ -28,6 +31,7 @@ class Resource(NamedTuple):
     memory: bool = False
     counted: bool = False
     parented: bool = False  # the framework releases it if the driver does not
+    kept_on_success: bool = False  # the system lists it, so only a failure has to release it
     holds_text: bool = False  # its strings point into it
     verb: str = "released"
     leak: str = "pool-lifetime-refcount"
@@ -42,25 +46,12 @@ class Life(NamedTuple):
     kind: str
 
 
+def resource_of(path: Explorer, kind: str) -> Resource:
+    facts = path.models.resources.get(kind, {"noun": kind})
+    return Resource(**{name: facts[name] for name in Resource._fields if name in facts})
+
+
 class Lifetimes(Checker):
-    def __init__(self, path: Explorer) -> None:
-        super().__init__(path)
-        self._unfinished: list[tuple[State, int]] = []
-        self._finished = False
-        self._left_behind: set[str] = set()
-        self._request: Term | None = None
-
-    def _resource(self, kind: str) -> Resource:
-        facts = self.path.models.resources.get(kind, {"noun": kind})
-        return Resource(**{name: facts[name] for name in Resource._fields if name in facts})
-
-    def on_enter(self) -> None:
-        path = self.path
-        kinds = {role.owns for role in path.roles}
-        if kinds == {"request"} and path.request.parameters:
-            self._request = path.parameters[path.request.parameters[0]]
-            path.state.facts[self._request] = Life("held", "request")
-
     def effect_acquires(
         self,
         kind: str,
@@ -70,7 +61,7 @@ class Lifetimes(Checker):
         **_: Any,
     ) -> None:
         path = self.path
-        resource, call = self._resource(kind), path.call
+        resource, call = resource_of(self.path, kind), path.call
         length = None if size is None else value_of(size)
         symbol = path.terms.symbol((path.new_key(), kind, length), f"{call.name}()", ADDRESSES, 0)
         symbol.source = call.name
@@ -117,9 +108,10 @@ class Lifetimes(Checker):
             symbol is None
             or path.limits(symbol) == (0, 0)
             or (symbol.region and symbol.region.kind != "heap")
+            or symbol.source == "mdl"  # IoAllocateMdl may have put another in the request
         ):
             return
-        resource, life = self._resource(kind), path.state.facts.get(symbol)
+        resource, life = resource_of(self.path, kind), path.state.facts.get(symbol)
         if symbol.parameter >= 0:
             path.summary.notes.setdefault("releases", set()).add(symbol.parameter)
             if not symbol.loads:
@@ -127,20 +119,23 @@ class Lifetimes(Checker):
         if resource.parented and life is None and symbol.region is None:
             path.escape(symbol)  # some other kind of framework object
             return
-        if life and life.stage == "released" and offset == 0:
+        # CONTAINING_RECORD steps back from a list's link to the start of the object.
+        whole = offset == 0 or (isinstance(offset, int) and offset < 0 and symbol.region is None)
+        name = path.name_of(operand)
+        if life and life.stage == "released" and whole:
+            if path.frame.owner() is not path.frame:  # a guard's member means little to its user
+                name = path.state.marks.get(("name", symbol), name)
             if life.kind == kind:
-                self._misused(
-                    symbol,
-                    resource.twice,
-                    f"`{operand.text}` is {resource.verb} twice",
-                    operand.text,
-                )
+                self._misused(symbol, resource.twice, f"`{name}` is {resource.verb} twice", name)
+            elif life.kind == FORWARDED:
+                self._used_late(symbol, life, name)
             return
         path.state.facts.pop(symbol, None)
         ours = life is not None and life.stage == "held"
-        if offset == 0 and (ours or not resource.counted):
+        if whole and (ours or not resource.counted):
             path.state.facts[symbol] = Life("released", kind)
-            text = f"`{operand.text}` is {resource.verb} by {path.call.name}"
+            path.state.marks["name", symbol] = name
+            text = f"`{name}` is {resource.verb} by {path.call.name}"
             path.state.marks["released", symbol] = path.note(text, symbol)
         if not resource.memory or not (life and life.stage == "held"):
             for value in memory.values_in(path.state.memory.get(symbol, memory.EMPTY)):
@@ -153,8 +148,7 @@ class Lifetimes(Checker):
     def on_escape(self, symbol: Term) -> None:
         facts = self.path.state.facts
         life = facts[symbol]
-        if life.stage == "held" and not self._resource(life.kind).parented:
-            self._finished |= symbol is self._request
+        if life.stage == "held" and not resource_of(self.path, life.kind).parented:
             del facts[symbol]
 
     def on_store(self, base: Term, offset: Value, value: Value, step: ir.Store) -> None:
@@ -169,23 +163,47 @@ class Lifetimes(Checker):
     def on_access(self, access: Access) -> None:
         holder = access.base and access.base.parent
         owner = self.path.state.facts.get(holder)
-        if holder and owner and owner.stage == "released" and self._resource(owner.kind).holds_text:
+        if (
+            holder
+            and owner
+            and owner.stage == "released"
+            and resource_of(self.path, owner.kind).holds_text
+        ):
             self._used_late(holder, owner, access.text)
         life = self.path.state.facts.get(access.base)
         outlives = ("outlives", access.base) in self.path.state.marks
         if life and life.stage == "released" and access.base is not None and not outlives:
             self._used_late(access.base, life, access.text)
 
+    def on_pass(self, call: ir.Call, operand: Operand) -> None:
+        base = self.path.terms.split(operand.value)[0]
+        life = self.path.state.facts.get(base)
+        if base is None or life is None or ("outlives", base) in self.path.state.marks:
+            return
+        if life.stage == "released" and life.kind not in ("request", FORWARDED):
+            self._used_late(base, life, operand.text)
+
     def on_call(self, call: ir.Call, operands: Sequence[Operand], followed: bool) -> None:
-        """A request is only a handle, so passing it to the framework is a use."""
+        self._allow_for_lookups(operands)
+        # A request is only a handle, so passing it to the framework is a use.
         if call.name.startswith("WdfRequest") and operands and "Complete" not in call.name:
             first = operands[0]
             life = self.path.state.facts.get(first.value) if isinstance(first.value, Term) else None
             if life == Life("released", "request") and isinstance(first.value, Term):
                 self._used_late(first.value, life, first.text)
 
+    def _allow_for_lookups(self, operands: Sequence[Operand]) -> None:
+        """Code that is given the driver object can find its devices, and delete them."""
+        path = self.path
+        given = (path.terms.split(each.value)[0] for each in operands)
+        if path.state.facts and any(each is not None and each.parameter == 0 for each in given):
+            for symbol, life in list(path.state.facts.items()):
+                held = isinstance(life, Life) and life.stage == "held"
+                if held and resource_of(path, life.kind).kept_on_success:
+                    del path.state.facts[symbol]
+
     def _used_late(self, symbol: Term, life: Life, text: str) -> None:
-        resource = self._resource(life.kind)
+        resource = resource_of(self.path, life.kind)
         self._misused(
             symbol,
             resource.after,
@@ -196,7 +214,7 @@ class Lifetimes(Checker):
     def _misused(self, symbol: Term, slug: str, message: str, subject: str) -> None:
         path = self.path
         since = path.state.marks.get(("released", symbol))
-        counted = self._resource(path.state.facts[symbol].kind).counted
+        counted = resource_of(self.path, path.state.facts[symbol].kind).counted
         # A caller may hold another reference. The function that frees the block cannot.
         freed_here = since is not None and since.frame is path.frame and not counted
         unsure = doubt.contradicts_itself(path.state)
@@ -247,15 +265,23 @@ class Lifetimes(Checker):
         for symbol, life in lives:
             assert isinstance(symbol, Term)
             if life.stage == "released":
-                self._finished |= symbol is self._request
-                self._check_dangling(symbol, life)
-                self._check_left_for_teardown(symbol, value)
+                if symbol is value and resource_of(path, life.kind).memory:
+                    self._check_returned(symbol)
             elif symbol in returned:
                 path.summary.must_follow = True
-            elif symbol is self._request:
-                self._unfinished.append((state.copy(), path.line))
-            elif symbol not in inside and not self._resource(life.kind).parented:
+            elif life.kind == "request":
+                continue  # see Completion
+            elif symbol not in inside and self._must_release(life, value):
                 self._report_leak(symbol, life)
+
+    def _must_release(self, life: Life, result: Value | None) -> bool:
+        resource = resource_of(self.path, life.kind)
+        failed = result is not None and self.path.limits(result)[1] < 0
+        return not resource.parented and (failed or not resource.kept_on_success)
+
+    def _check_returned(self, symbol: Term) -> None:
+        with contextlib.suppress(PathEnds):
+            self._misused(symbol, "use-after-free", "the freed memory is returned", "result")
 
     def on_leave(self, callee: Summary, value: Value | None) -> None:
         """What a callee loses is reported there, and not again in each caller."""
@@ -290,10 +316,9 @@ class Lifetimes(Checker):
         return found
 
     def _report_leak(self, symbol: Term, life: Life) -> None:
-        path, resource = self.path, self._resource(life.kind)
-        at = since = path.state.marks["acquired", symbol]
-        while at.frame.depth and at.before:  # name the root's own line, not a wrapper's
-            at = at.before
+        path, resource = self.path, resource_of(self.path, life.kind)
+        since = path.state.marks["acquired", symbol]
+        at = since.in_root()
         if path.function.name in ("main", "wmain", "WinMain", "wWinMain", "_tmain"):
             return  # the process ends
         giver = at.text.removeprefix("calls ") if at is not since else symbol.source
@@ -307,90 +332,3 @@ class Lifetimes(Checker):
             last=f"the function returns, and {resource.noun} is lost",
             confidence="low" if doubt.is_far_fetched(path.state) else "high",
         )
-
-    def _check_dangling(self, symbol: Term, life: Life) -> None:
-        """Freed through a pointer that outlives the request, with nothing changed to say so."""
-        path, holder = self.path, symbol.parent
-        if holder is None or not self._resource(life.kind).memory or holder in path.state.facts:
-            return
-        if symbol.name.endswith(("Flink", "Blink")):
-            return  # a list is unlinked through its neighbours
-        lasting = holder.region is not None and holder.region.kind == "global"
-        if not (lasting or holder.name.endswith(("DeviceExtension", "Context()"))):
-            return
-        if path.peek(path.terms.at(holder, symbol.offset), symbol.width) is not symbol:
-            return
-        path.summary.notes["dangles"] = True
-        changed = (
-            base
-            for base in path.state.memory
-            if base is holder or (base.region and base.region.kind == "global")
-        )
-        if not any(changed) and (since := path.state.marks.get(("released", symbol))):
-            path.report(
-                "dangling-pointer",
-                f"`{symbol.name}` still points to the freed memory, so"
-                " the next request can use or free it again",
-                symbol.name,
-                about=[symbol],
-                since=since,
-                at=since,
-                last=f"the function returns with `{symbol.name}` unchanged",
-                needs=["repeats"],
-            )
-
-    def _check_left_for_teardown(self, symbol: Term, result: Value | None) -> None:
-        """Released on a failure, but still in a global that the clean-up releases too."""
-        path = self.path
-        places = [(symbol.parent, symbol.offset)] if symbol.parent is not None else []
-        for base, contents in path.state.memory.items():
-            places += [
-                (base, offset) for offset, cell in contents.cells.items() if cell[1] is symbol
-            ]
-        failed = (
-            result is not None
-            and path.function.result.endswith("STATUS")
-            and path.limits(result)[1] < 0
-        )
-        for base, offset in places:
-            if not (base.region and base.region.kind == "global" and isinstance(offset, int)):
-                continue
-            word = f"releases {base.region.source}+{offset}"
-            since = path.state.marks.get(("released", symbol))
-            if not failed:
-                path.summary.provides.add(word)
-            elif (
-                since
-                and not path.root.roles
-                and path.peek(path.terms.at(base, offset), symbol.width) is symbol
-            ):
-                message = (
-                    f"`{base.name}` keeps what was released on this failure,"
-                    " so the clean-up can release it again"
-                )
-                self._left_behind.add(word)
-                last = f"the function fails, with `{base.name}` unchanged"
-                path.report(
-                    "double-free",
-                    message,
-                    base.name,
-                    since=since,
-                    at=since,
-                    last=last,
-                    confidence="medium",
-                    only_if=word,
-                )
-
-    def on_finish(self) -> None:
-        path = self.path
-        path.summary.provides -= self._left_behind  # it is not its own clean-up
-        for path.state, path.line in self._unfinished if self._finished else ():
-            path.report(
-                "irp-never-completed",
-                "the request is neither completed, passed on nor"
-                " kept on this path, so its sender hangs",
-                "request",
-                since=next(iter(path.state.events()), None),
-                confidence="low" if doubt.guesses(path.state, None) > 1 else "high",
-            )
-            break

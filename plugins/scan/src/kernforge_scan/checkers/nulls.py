@@ -3,30 +3,43 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from kernforge.records import Confidence
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
-from kernforge_scan.engine.accessor import MAYBE_NULL
+from kernforge_scan.engine.accessor import LEFT_UNSET, MAYBE_NULL
 from kernforge_scan.engine.machine import PathEnds
-from kernforge_scan.engine.state import Event
+from kernforge_scan.engine.state import Event, State
 from kernforge_scan.engine.summaries import Summary
-from kernforge_scan.engine.terms import ADDRESSES, Term, Value, symbols_in
+from kernforge_scan.engine.terms import ADDRESSES, UNTRUSTED, Term, Value, flags_of, symbols_in
+from kernforge_source import ir
 from kernforge_source.types import INEXACT
+
+if TYPE_CHECKING:
+    from kernforge_scan.engine.explorer import Explorer
 
 _SLUG = "null-dereference"
 _POOL_RAISE = 16
 _RAISING = "a lookaside list that raises an exception in place of failing"
+_LITERAL = re.compile(r"\)\s*\(*(?:NULL|nullptr|0)\b")  # after a cast
+_SYSTEM_ROUTINE = re.compile(
+    "(?:Cc|Cm|Ex|Flt|FsRtl|Fwp[sm]|Hal|Io|Ke|Mm|Ndis|Nt|Ob|Po|Ps|Rtl|Se|StorPort|Wdf|Wsk|Zw)[A-Z]"
+)
 _LENGTHS = ("length", "output_length")
 
 
 class Nulls(Checker):
+    def __init__(self, path: Explorer) -> None:
+        super().__init__(path)
+        self._unnoticed: list[tuple[State, int, Event]] = []
+
     def should_follow(self, callee: Summary, operands: Sequence[Operand]) -> bool:
         given = (each.value for number, each in enumerate(operands) if number in callee.uses)
         return any(
-            isinstance(value, Term) and (value.high == 0 or value.source in MAYBE_NULL)
-            for value in given
+            isinstance(base, Term) and (base.high == 0 or base.source in MAYBE_NULL)
+            for base, _ in map(self.path.terms.split, given)
         )
 
     def on_return(self, value: Value | None) -> None:
@@ -34,6 +47,76 @@ class Nulls(Checker):
         path = self.path
         if value is not None and path.function.result == "*" and path.limits(value) == (0, 0):
             path.summary.must_follow |= any(event.kind == "fail" for event in path.state.events())
+        elif (
+            path.function.result.endswith(("STATUS", "HRESULT"))
+            and value is not None
+            and path.constant(value) == 0
+        ):
+            self._unnoticed += [
+                (path.state.copy(), path.line, each) for each in self._kept_failures()
+            ]
+
+    def _kept_failures(self) -> Iterator[Event]:
+        """The failed allocations whose NULL is now stored where later code will find it."""
+        path = self.path
+        kept = {
+            cell[1]
+            for base, contents in path.state.memory.items()
+            if not (base.region and base.region.kind == "stack")
+            for cell in contents.cells.values()
+            if isinstance(cell[1], Term) and cell[1].low == 0 == cell[1].high
+        }
+        for event in path.state.events() if kept else ():
+            if event.kind == "fail" and event.about in kept and "lloc" in event.about.source:
+                yield event
+
+    def on_finish(self) -> None:
+        path = self.path
+        for path.state, path.line, failure in self._unnoticed:
+            if failure.about not in path.tested_failures and not failure.frame.owner().depth:
+                source = failure.about.source
+                path.report(
+                    _SLUG,
+                    f"the result of {source} is kept with no test, and can be NULL",
+                    source,
+                    since=failure,
+                    at=failure.in_root(),
+                    last="the function reports success",
+                    confidence="medium",
+                    unless=_RAISING if self._from_lookaside(failure) else "",
+                    once=failure.line,
+                )
+
+    def on_pass(self, call: ir.Call, operand: Operand) -> None:
+        """The address of a member of NULL is never meant, nor is a failure that nobody tested."""
+        path = self.path
+        base, offset = path.terms.split(operand.value)
+        if base is None or not isinstance(offset, int):
+            return
+        is_member = bool(operand.extent or offset)
+        unnoticed = base.low == 0 == base.high and base not in path.tested_failures
+        # A smart pointer or a macro of the project's may be what tests it.
+        by_system = _SYSTEM_ROUTINE.match(call.name) or path.models.is_named(call.name)
+        if (is_member and path.limits(base) == (0, 0)) or (
+            unnoticed and by_system and base.name.endswith("()")
+        ):
+            text = (
+                _pointer_name(operand.text.lstrip("&(").rstrip(")")) if is_member else operand.text
+            )
+            self._fail(Access(base, offset, 1, False, text, None, call.name), base)
+
+    def effect_needs_object(self, pointer: Operand) -> None:
+        """Unlike `free`, the kernel's routines do not put up with NULL."""
+        base, offset = self.path.terms.split(pointer.value)
+        if offset == 0 and (base is None or base.high == 0 or base.source == LEFT_UNSET):
+            self.on_access(Access(base, 0, 1, False, pointer.text, None, self.path.call.name))
+
+    def effect_edits_string(self, string: Operand) -> None:
+        path = self.path
+        buffer = path.peek(path.terms.at(string.value, 8))
+        if isinstance(buffer, Term) and buffer.high == 0 and buffer not in path.tested_failures:
+            text = string.text.lstrip("&") + ".Buffer"
+            self._fail(Access(buffer, 0, 1, True, text, None, path.call.name), buffer)
 
     def on_late_test(self, result: Term, test: Term, use: Event) -> None:
         path = self.path
@@ -48,7 +131,14 @@ class Nulls(Checker):
             message = f"the result of {result.source} is used before the test of whether it is NULL"
             last = "only here is it tested"
             path.report(
-                _SLUG, message, result.name, since=use, at=use, last=last, confidence="medium"
+                _SLUG,
+                message,
+                result.name,
+                since=use,
+                at=use,
+                last=last,
+                confidence="medium",
+                once=path.line,
             )
 
     def on_access(self, access: Access) -> None:
@@ -58,12 +148,28 @@ class Nulls(Checker):
                 self._fail(access, None)
         elif path.limits(base) == (0, 0):
             self._fail(access, base)
+        elif base.source == LEFT_UNSET and base not in path.state.known:
+            self._report_left_unset(access, base)
         elif base.source == "mdl" and path.decide(base) is None:
             self._check_mdl(access, base)
         elif base.source == "optional" and base.high >> 63 and path.decide(base) is None:
             message = f"`{base.name}` is used with no test, but the system can pass NULL"
             path.report(_SLUG, message, base.name, when=[path.terms.compare("==", base, 0)])
             path.assume(base)
+
+    def _report_left_unset(self, access: Access, pointer: Term) -> None:
+        path = self.path
+        if failure := path.state.marks.get(("left by", pointer)):
+            path.report(
+                "uninitialized-use",
+                f"`{pointer.name}` is used, but is not set when {failure.about.source} fails",
+                pointer.name,
+                since=failure,
+                last=f"{access.routine or f'`{access.text}`'} uses it",
+                confidence=doubt.by_guesses(path.state, failure),
+                once=failure.line,
+            )
+            raise PathEnds
 
     def _check_mdl(self, access: Access, mdl: Term) -> None:
         path, request = self.path, self.path.request
@@ -91,8 +197,12 @@ class Nulls(Checker):
         if access.routine and path.limits(access.size)[0] == 0 and not (base and base.high == 0):
             return  # NULL with a length of zero is fine, and the two often go together
         since, why, confidence = self._cause(access, base)
-        name = _pointer_name(access.text) if not access.routine else access.text
-        if since is not None:
+        name = access.text if access.routine else _pointer_name(access.text)
+        if base is not None and since is not None and not since.frame.is_within(path.frame):
+            name = path.name_of(Operand(base, name))
+        if base is None and _LITERAL.search(access.text) and (access.write or access.size != 1):
+            path.report(_SLUG, f"`{access.text}` goes through a literal NULL", access.text)
+        elif since is not None:
             message = f"`{name}` is NULL here{why}"
             last = (
                 f"{access.routine} uses `{name}`"
@@ -108,6 +218,7 @@ class Nulls(Checker):
                 last=last,
                 confidence=confidence,
                 unless=_RAISING if self._from_lookaside(since) else "",
+                once=since.line if since.frame is path.frame and since.kind == "fail" else None,
             )
         raise PathEnds
 
@@ -124,6 +235,8 @@ class Nulls(Checker):
     def _cause(self, access: Access, base: Term | None) -> tuple[Event | None, str, Confidence]:
         """The event that made the pointer NULL, words for it, and how sure that is."""
         state, here = self.path.state, self.path.frame
+        if failure := state.marks.get(("left by", base)):
+            return failure, f", when {failure.about.source} fails", doubt.by_guesses(state, failure)
         for event in reversed(state.events()):
             if base is None:
                 assigned = (
@@ -163,7 +276,9 @@ class Nulls(Checker):
             if earlier.kind == "fail":  # NULL because something failed, not because nothing matched
                 return "high" if doubt.guesses(state, event) < 3 else "medium"
             earlier = earlier.before
-        return "low"
+        # A search that the sender steers can always be made to find nothing.
+        steered = any(flags_of(each) & UNTRUSTED for each in event.frame.arguments)
+        return "medium" if steered and not doubt.guesses(state, event) else "low"
 
 
 def _tests_for_null(test: Term, pointer: Term) -> bool:

@@ -126,6 +126,9 @@ class Overflow(Checker):
     def _is_clear(self, exact: Term) -> bool:
         """A value of unknown type may be too narrow to overflow, unless two are multiplied."""
         symbols = list(symbols_in(exact))
+        holders = [each.parent for each in set(symbols) if each.source == "sent"]
+        if len(set(holders)) < len(holders):
+            return False  # the parts of one file name add up to no more than the whole
         vague = [each for each in symbols if each.flags & VAGUE]
         product = len(vague) == 2 and any(each.args == tuple(vague) for each in _products(exact))
         return (not vague or product) and not any(each.flags & FREE for each in symbols)

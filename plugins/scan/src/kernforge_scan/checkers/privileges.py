@@ -135,6 +135,37 @@ class Privileges(Checker):
                 needs=["mode"],
             )
 
+    def effect_looks_up(self, id: Operand, output: Operand) -> None:
+        if self._is_senders(id.value):
+            self.path.state.marks["chosen by", self.path.peek(output.value)] = id
+
+    def effect_opens_object(self, operand: Operand, attributes: Operand, mode: Operand) -> None:
+        path = self.path
+        id = path.state.marks.get(("chosen by", operand.value))
+        flags = path.constant(attributes.value)
+        unchecked = flags is not None and not flags & _FORCE_ACCESS_CHECK
+        if (
+            id
+            and unchecked
+            and path.constant(mode.value) == 0
+            and self._is_unlimited(id.value, operand.value)
+        ):
+            path.report(
+                "missing-force-access-check",
+                f"{path.call.name} opens a process that the sender chooses"
+                " as KernelMode, which skips the access check",
+                path.call.name,
+                about=[id.value, operand.value],
+                confidence="medium",
+                needs=["mode"],
+            )
+
+    def _is_unlimited(self, *values: Value) -> bool:
+        """Whether the path has compared none of them with a variable, nor had one looked at."""
+        known = self.path.state.known
+        compared = set(symbols_in(*(test for test in known if test.args)))
+        return compared.isdisjoint(symbols_in(*values)) and not reasoning.is_vetted(known, values)
+
     def effect_is_of_type(self, output: Operand, type: Operand) -> None:
         if name := _object_type(type.value):
             self.path.state.marks["type", self.path.peek(output.value)] = name
@@ -168,10 +199,9 @@ class Privileges(Checker):
         if not isinstance(value, Term) or not self._is_senders(value) or value.op == "at":
             return
         low, high = path.limits(value)
-        compared = set(symbols_in(*(test for test in path.state.known if test.args)))
         if (
             high - low >= 0xFFFF
-            and compared.isdisjoint(symbols_in(value))
+            and self._is_unlimited(value)
             and high >= min(value.high, INT.range[1])
         ):
             message = (

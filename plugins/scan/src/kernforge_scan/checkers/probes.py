@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
 from kernforge_scan.engine import reasoning
@@ -29,15 +27,20 @@ class Probes(Checker):
             path.state.facts["probed", base] = (*ends, end)
         self._check_guarded(f"{path.call.name} raises an exception on a bad address", pointer.text)
 
-    def effect_locks_pages(self, mdl: Operand, mode: Operand, **_: Any) -> None:
+    def effect_locks_pages(self, mdl: Operand, mode: Operand) -> None:
+        path = self.path
+        if path.constant(mode.value) != 0:
+            self._check_guarded(f"{path.call.name} raises an exception on a bad address", mdl.text)
+        self.effect_trusts_pages(mdl, mode)
+
+    def effect_trusts_pages(self, mdl: Operand, mode: Operand | int = 0) -> None:
         path = self.path
         described = path.state.marks.get(("describes", mdl.value))
         if described is None or ("probed", described) in path.state.facts:
             return
-        if path.constant(mode.value) == 0 and not path.request.is_from_kernel():
+        if path.constant(value_of(mode)) == 0 and not path.request.is_from_kernel():
             message = (
-                f"{path.call.name} locks a user-supplied address"
-                " as KernelMode, which skips the probe"
+                f"{path.call.name} takes a user-supplied address as the kernel's, with no probe"
             )
             path.report(
                 "windows-kernel-method-neither-user-buffer",
@@ -47,6 +50,22 @@ class Probes(Checker):
                 needs=["mode"],
             )
         path.state.facts["probed", described] = (INEXACT,)
+
+    def effect_needs_object(self, pointer: Operand) -> None:
+        path, value = self.path, pointer.value
+        if not isinstance(value, Term) or value.args or not is_user_pointer(value):
+            return
+        if (
+            not value.flags & PRESUMED
+            and not path.request.is_from_kernel()
+            and self._needs_probe(value)
+        ):
+            message = (
+                f"{path.call.name} takes `{pointer.text}` for a kernel object,"
+                " but the sender chooses it"
+            )
+            slug = "windows-kernel-method-neither-user-buffer"
+            path.report(slug, message, pointer.text, about=[value], needs=["mode"])
 
     def effect_describes(self, address: Operand) -> None:
         base = self.path.terms.split(address.value)[0]
@@ -80,6 +99,7 @@ class Probes(Checker):
                     if path.frame.depth > 2 and doubt.guesses(path.state, None, path.frame)
                     else "high",
                     needs=["mode", "ioctl"] if base.source == "user_output" else ["mode"],
+                    once=f"{verb} {base.name}",
                 )
 
     def _needs_probe(self, base: Term) -> bool:

@@ -80,8 +80,14 @@ class UnsetValues(Checker):
         )
         if re.sub(r"sizeof|[ ()]", "", access.size_text) in {pointer, *own} - {"PVOID", "HANDLE"}:
             region = access.base.region if access.base else None
-            if access.bounds is None and not (
-                region and region.kind in ("stack", "global", "literal")
+            # A member of a type that we lack may be an array.
+            is_member = (
+                access.base is not None and access.base.name == pointer and access.base.width == 8
+            )
+            if (
+                (is_member or pointer.isidentifier())
+                and access.bounds is None
+                and not (region and region.kind in ("stack", "global", "literal"))
             ):
                 message = (
                     f"{access.routine} is given the size of the pointer"

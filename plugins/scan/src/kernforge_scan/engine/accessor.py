@@ -25,7 +25,8 @@ from kernforge_scan.engine.terms import (
 from kernforge_source.types import ANY_WORD, INEXACT, Range
 
 WATCHED = UNTRUSTED | UNINITIALIZED
-MAYBE_NULL = ("mdl", "optional")
+LEFT_UNSET = "an output of a routine that failed"
+MAYBE_NULL = ("mdl", "optional", LEFT_UNSET)
 Route = tuple[object, ...]
 
 
@@ -46,6 +47,7 @@ class Accessor(Machine):
         self.request = Request(self)
         self.presumed = presumed
         self.probed: set[Route] = set()  # values that turned out to come from user mode
+        self.tested_failures: set[Term] = set()  # on any path so far
 
     def use(self, value: Value, how: str, text: str) -> None:
         if isinstance(value, Term) and value.flags & WATCHED:
@@ -54,6 +56,8 @@ class Accessor(Machine):
     def note_tested(self, value: Value) -> None:
         """The root's outcome may depend on a value, so callers can have it checked that way."""
         for symbol in symbols_in(value):
+            if symbol.high <= 0:
+                self.tested_failures.add(symbol)
             if symbol.flags & INHERITED:
                 self.summary.tests_request.add(self.request.part_of(symbol))
             if symbol.parameter >= 0:
@@ -98,7 +102,7 @@ class Accessor(Machine):
 
     def _trust(self, pointer: Term, text: str) -> None:
         """The path goes on, so a pointer that it used without a test was not NULL."""
-        if pointer.source == "optional":
+        if pointer.source in MAYBE_NULL:
             return
         self.state.known[pointer] = (1, pointer.high, ())
         if pointer.name.endswith("()"):

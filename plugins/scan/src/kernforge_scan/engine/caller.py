@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -30,6 +31,8 @@ _TINY = 14
 _FOLLOWS_PER_SITE = 3
 
 _ABOUT_THE_CALLER = frozenset(("mode", "process", "repeats"))
+_NOT_PASSING = ("prints", "releases", "completes", "probes", "takes_any_value")
+_TRACING = re.compile("Trace|TRACE|Log|LOG|[Pp]rint|PRINT|Dbg|DBG|Debug|DEBUG|Assert|ASSERT")
 _PRINTING = Model((Effect("prints", (), {}),), frozenset())
 
 
@@ -82,6 +85,7 @@ class Caller(Effects):
                 self._check_by_macro(call, operands)
         if model is not _PRINTING and not (model and model.effects[:1] == _PRINTING.effects):
             self._pass(call, operands)
+        self._announce_passing(call, operands, model)
         self.announce("on_call", call, operands, False)
         if model is not None:
             return self.run_model(model, call, operands)
@@ -120,6 +124,21 @@ class Caller(Effects):
     def _pass(self, call: ir.Call, operands: Sequence[Operand]) -> None:
         for operand in operands:
             self.use(operand.value, "argument", operand.text)
+
+    def _announce_passing(
+        self, call: ir.Call, operands: Sequence[Operand], model: Model | None
+    ) -> None:
+        """Tracing is often handed a pointer only to show its value."""
+        if model is None:
+            if _TRACING.search(call.name) or any(literal(each.value) for each in operands):
+                return
+        elif any(effect.name in _NOT_PASSING for effect in model.effects):
+            return
+        for operand in operands:
+            base = self.terms.split(operand.value)[0]
+            if base is not None and base.parameter >= 0 == base.loads:
+                self.summary.uses.add(base.parameter)
+            self.announce("on_pass", call, operand)
 
     def _result_of_unknown(self, call: ir.Call, operands: Sequence[Operand]) -> Term:
         if len(operands) == 1 and call.range[1] >> 60 and "Context" in call.name:
@@ -262,6 +281,8 @@ class Caller(Effects):
                 self.use(operand.value, "argument", operand.text)
             if number in callee.tests:
                 self.note_tested(operand.value)
+            elif number in callee.uses and operand.value.source == "parameter":
+                self.summary.uses.add(operand.value.parameter)
             if number in callee.keeps:
                 self.escape(operand.value)
             if number in callee.writes_deep:

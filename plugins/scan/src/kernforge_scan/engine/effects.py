@@ -6,12 +6,14 @@ import re
 from typing import Literal
 
 from kernforge_scan.checker import Operand
-from kernforge_scan.engine.accessor import route
+from kernforge_scan.engine.accessor import LEFT_UNSET, route
 from kernforge_scan.engine.machine import PathEnds
-from kernforge_scan.engine.memory import Span
+from kernforge_scan.engine.memory import EMPTY, Span
 from kernforge_scan.engine.routines import ModelEnds, Routines, literal, text_of, value_of
+from kernforge_scan.engine.state import Event
 from kernforge_scan.engine.terms import (
     ADDRESSES,
+    INHERITED,
     STORED,
     UNINITIALIZED,
     UNKNOWN,
@@ -25,9 +27,10 @@ from kernforge_scan.engine.terms import (
 from kernforge_source.types import ANY_WORD, INT, Range
 
 FAILURE: Range = (INT.range[0], -1)
+_ERRORS: Range = (-0x40000000, -1)  # the failures that are not mere warnings
 # What a routine returns when it fails, and when it succeeds (None: something else says).
 _OUTCOMES: dict[str, tuple[Range, int | None]] = {
-    "status": (FAILURE, 0),
+    "status": (_ERRORS, 0),
     "null": ((0, 0), None),
     "zero": ((0, 0), 1),
 }
@@ -36,8 +39,9 @@ _RESULTS: dict[str, Range] = {
     "status": INT.range,
     "boolean": (0, 1),
 }
+_LONGEST_TEXT = 1 << 24
 _NOWHERE = Operand(0, "NULL")
-_CONVERSION = re.compile(r"%(?!!(?:FUNC|LINE|FILE)!)[-+ #0-9.*lhwzI]*([a-zA-Z]|!\w+!)")
+_CONVERSION = re.compile(r"%(?!!(?:FUNC|LINE|FILE)!)([-+ #0-9.*lhwzI]*)([a-zA-Z]|!\w+!)")
 
 
 class Effects(Routines):
@@ -47,39 +51,64 @@ class Effects(Routines):
     def effect_prints(self) -> None:
         """Like `pure`; it reads the strings that its format names."""
         template = next(filter(None, (literal(each.value) for each in self.operands)), None)
-        if template is None or not self.state.facts:
+        if template is None:
             return
         conversions = _CONVERSION.findall(template.source.replace("%%", ""))
-        for conversion, operand in zip(conversions[::-1], self.operands[::-1], strict=False):
+        pairs = zip(conversions[::-1], self.operands[::-1], strict=False)
+        for (form, conversion), operand in pairs:
+            if conversion in "sS" and "." not in form:
+                self.announce("on_read_text", operand)
             if conversion in "sSZ" and self.terms.split(operand.value)[0] in self.state.facts:
                 self.access(operand.value, 1, False, operand.text, self.call.name)
+
+    def effect_takes_any_value(self) -> None:
+        """Its pointers need not be valid: it tests them, or uses them as tags."""
 
     def effect_may_fail(
         self, how: Literal["status", "null", "zero"], *outputs: Operand, clears: int = 0
     ) -> None:
         failed, succeeded = _OUTCOMES[how]
         call, state = self.call, self.state
-        if not (call.ignored and how != "null"):
+        # Its author may rightly trust a call on a handle that was just opened.
+        from_ours = any(each.value in state.facts for each in self.operands[:1])
+        gives_pointer = any(each.extent == 8 for each in outputs) and not from_ours
+        if how == "null" or not call.ignored or gives_pointer:
             self.state = state.copy()
             outcome = self.terms.symbol((self.tick, "fails"), f"{call.name}()", failed, 0)
             outcome.source = call.name
             self.state.variables[call.result] = outcome
-            self.note(
+            failure = self.note(
                 f"{call.name} fails" + (" and returns NULL" if how == "null" else ""),
                 outcome,
                 "fail",
             )
             for output in outputs:
                 if clears:
-                    self.give(output, outcome if how == "null" else 0)
+                    self.give(output, outcome if how == "null" else self._cleared(failure))
                 elif flags_of(self.peek(output.value)) & UNINITIALIZED:
-                    self.forget(output, deep=False)
+                    self._leave_unset(output, failure)
             self._forks.append(self.state)
             self.state = state
         self.result = succeeded
         if succeeded is None:
             self.result = self.fresh(f"{call.name}()", ADDRESSES)
             self.result.source = call.name
+
+    def _cleared(self, failure: Event) -> Term:
+        value = self.terms.symbol((self.tick, "cleared"), "a cleared output", (0, 0), 0)
+        value.source = self.call.name
+        self.state.marks["left by", value] = failure
+        return value
+
+    def _leave_unset(self, output: Operand, failure: Event) -> None:
+        """Some routines clear their outputs on failure, so only using it untested is wrong."""
+        self.forget(output, deep=False)
+        value = self.peek(output.value)
+        if output.extent == 8 and isinstance(value, Term):
+            value = self.fresh(output.text.lstrip("&"))
+            value.source = LEFT_UNSET
+            self.state.marks["left by", value] = failure
+            self.give(output, value)
 
     def effect_returns(self, value: Operand | int | Literal["error", "status", "boolean"]) -> None:
         if isinstance(value, str):
@@ -108,7 +137,9 @@ class Effects(Routines):
 
     def effect_counts(self, counter: Operand) -> None:
         """An object with a counter in it may be reference-counted, which we do not track."""
-        self.escape(counter.value)
+        base = self.terms.split(counter.value)[0]
+        if base is None or base.region or base not in self.state.facts:  # the system counts those
+            self.escape(counter.value)
         self.forget(counter._replace(extent=counter.extent or 4), deep=False)
 
     def effect_unlinks(self, entry: Operand) -> None:
@@ -172,14 +203,19 @@ class Effects(Routines):
             )
 
     def effect_writes_text(
-        self, target: Operand, size: Operand | int | None = None, source: Operand | None = None
+        self,
+        target: Operand,
+        size: Operand | int | None = None,
+        source: Operand | None = None,
+        width: int = 1,
     ) -> None:
         """A string goes into a buffer of `size` bytes, and need not fill it."""
         length: Value | None = None if size is None else value_of(size)
         if source is not None:
-            self.effect_uses(source)
-            if size is None and (region := literal(source.value)):
-                length = region.size
+            self.effect_reads_text(source)
+            if size is None:
+                characters = self.terms.arithmetic("+", self._length_of(source, width), 1)
+                length = self.terms.arithmetic("*", characters, width)
         self._touch(target, Operand(length or 1, "" if size is None else text_of(size)), write=True)
         base = target.value
         if isinstance(base, Term) and base.flags & VAGUE and base.parent is not None:
@@ -188,6 +224,7 @@ class Effects(Routines):
 
     def effect_wraps_text(self, string: Operand, text: Operand) -> None:
         """A counted string is made to point to the text."""
+        self.announce("on_read_text", text)
         self.forget(string, deep=False)
         self.write(self.terms.at(string.value, 8), 8, text.value)
         if (region := literal(text.value)) and isinstance(region.size, int):
@@ -195,14 +232,36 @@ class Effects(Routines):
             self.write(string.value, 2, region.size - width)
             self.write(self.terms.at(string.value, 2), 2, region.size)
 
+    def effect_reads_text(self, *texts: Operand) -> None:
+        for text in texts:
+            self.effect_uses(text)
+            self.announce("on_read_text", text)
+
     def effect_measures(self, text: Operand, width: int) -> None:
-        self.effect_uses(text)
+        self.effect_reads_text(text)
+        self.result = self._length_of(text, width)
+
+    def _length_of(self, text: Operand, width: int) -> Value:
+        """The characters before the terminator. The sender chooses that of a string it sent."""
         region = literal(text.value)
         if region and isinstance(region.size, int):
-            self.result = region.size // width - 1
-        else:
+            return region.size // width - 1
+        name = f"{'strlen' if width == 1 else 'wcslen'}({text.text})"
+        base, start = self.terms.split(text.value)
+        if not (base and base.region and base.region.kind == "request" and isinstance(start, int)):
             key = ("length", text.value, self.tick if text.value in self.state.memory else 0)
-            self.result = self.terms.symbol(key, f"{self.call.name}({text.text})", (0, 1 << 24))
+            return self.terms.symbol(key, name, (0, _LONGEST_TEXT))
+        contents = self.state.memory.get(base, EMPTY)
+        inspected = ("inspected", base) in self.state.marks
+        if inspected or self.flags_at(text.value) == UNKNOWN:
+            return self.fresh(name, (0, _LONGEST_TEXT))
+        ends = [at for at, (_, value) in contents.cells.items() if value == 0]
+        room = [(at - start) // width for at in ends if isinstance(at, int) and at >= start]
+        most = min([*room, _LONGEST_TEXT])
+        flags = UNTRUSTED | STORED | INHERITED
+        length = self.terms.symbol(("length", base, start, most), name, (0, most), flags)
+        length.parent = base
+        return length
 
     def effect_computes(self, exact: Operand, into: Operand, bits: int) -> None:
         """Arithmetic that fails where it would overflow."""
@@ -303,10 +362,26 @@ class Effects(Routines):
     def effect_maps(self, mdl: Operand) -> None:
         """It returns the address of the memory that an MDL describes."""
         self.result = self.fresh(f"{self.call.name}()")
-        if isinstance(mdl.value, Term) and (mdl.value.source == "mdl" or mdl.value.parent):
-            self.effect_may_fail("null")  # one that was built here may be mapped already
+        value = mdl.value
+        foreign = isinstance(value, Term) and (value.source in ("mdl", "parameter") or value.parent)
+        if foreign or ("pages locked", value) in self.state.marks:
+            self.effect_may_fail("null")  # one that was built for non-paged pool is mapped already
         if mdl.value is self.request.parts.get("mdl"):
             self.result = self.request.part("mapped_buffer")
+
+    def effect_locks_pages(self, mdl: Operand, mode: Operand) -> None:
+        text = f"{self.call.name} locks the pages of `{mdl.text}`"
+        self.state.marks["pages locked", mdl.value] = self.note(text, mdl.value)
+
+    def effect_unlocks_pages(self, mdl: Operand) -> None:
+        self.state.marks.pop(("pages locked", mdl.value), None)
+
+    def effect_requires(self, amount: Operand, most: Operand) -> None:
+        """It does nothing more unless `amount` is at most that."""
+        fits = self.terms.compare("<=", amount.value, most.value)
+        if self.decide(fits) is False:
+            raise ModelEnds
+        self.assume(fits)
 
     def effect_gives_stored(self, into: Operand) -> None:
         """It returns a pointer to configuration data, whose lengths can be anything."""

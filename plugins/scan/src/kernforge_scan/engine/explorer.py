@@ -106,8 +106,10 @@ class Explorer(Flow):
                 self.note(variable.name, value, "source")
             self.parameters.append(value)
             self.state.variables[slot] = value
-        for slot in request.parameters:
-            self.parameters[slot].low = 1
+        dispatched = any(role.owns for role in self.roles)  # the system passes those no NULL
+        for slot, value in enumerate(self.parameters):
+            if slot in request.parameters or (dispatched and function.variables[slot].pointer):
+                value.low = 1
         self._bind_promised_sizes()
 
     def _bind_promised_sizes(self) -> None:
@@ -150,7 +152,7 @@ class Explorer(Flow):
     ) -> list[State]:
         caller, state, tick, line = self.frame, self.state, self.tick, self.line
         function = self.library.function(number)
-        self.note(f"calls {function.name}", None, "call")
+        called = self.note(f"calls {function.name}", None, "call")
         saved = state.variables
         state.variables = {}
         for slot, variable in enumerate(function.variables[: function.parameters]):
@@ -158,6 +160,7 @@ class Explorer(Flow):
             state.variables[slot] = self.terms.wrap(given, variable.range)
         frame = self.frame = Frame(number, function, caller, self.summary.steps)
         frame.arguments = [operand.value for operand in operands]
+        frame.argument_texts, frame.call = [operand.text for operand in operands], called
         try:
             self.line = function.line
             self.announce("on_follow")
@@ -199,6 +202,8 @@ class Explorer(Flow):
             states = waiting.pop(number)
             if len(states) > 1:
                 states = join(states, block.live, most)
+            if number + 1 in waiting and self._is_exit_of_endless_loop(number):
+                continue  # a `break` has led out, so there is no need to invent a way
             frame.guarded = frame.guarded_above or block.guarded
             for instruction in block.instructions:
                 states = self._run_instruction(instruction, states, most)

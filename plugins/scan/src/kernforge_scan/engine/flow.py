@@ -59,7 +59,7 @@ class Flow(Caller):
         state = self.state
         test = self.evaluate(branch.condition)
         answer = constraints.decide(state.known, test)
-        if flags_of(test):
+        if isinstance(test, Term):
             self._note_test(test, branch.text)
         if answer is not None:
             yield branch.yes if answer else branch.no, state
@@ -149,6 +149,16 @@ class Flow(Caller):
                 self._left_loops.add(place)
             state.variables.pop(key, None)
         yield target, state
+
+    def _is_exit_of_endless_loop(self, number: int) -> bool:
+        blocks = self.frame.function.blocks
+        leave = blocks[number].terminator
+        if not (isinstance(leave, ir.Loop) and leave.edge == "leave"):
+            return False
+        tests = (each.terminator for each in blocks if isinstance(each.terminator, ir.Branch))
+        return not any(
+            number in (test.yes, test.no) and not isinstance(test.condition, int) for test in tests
+        )
 
     def _has_test(self, loop: ir.Loop) -> bool:
         leave = self.frame.function.blocks[loop.loop - 1].terminator

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
-from kernforge_scan.checker import Checker
+from kernforge_scan.checker import Checker, Operand
 from kernforge_scan.engine import constraints
 from kernforge_scan.engine.state import Event, State
 from kernforge_scan.engine.summaries import Summary
@@ -16,6 +17,8 @@ from kernforge_source import ir
 from kernforge_source.types import ANY_WORD, Range
 
 Handlers = list[Callable[..., Any]]
+
+_LOCKING = re.compile("Acquire|Release|Lock|Unlock")
 
 
 class PathEnds(Exception):
@@ -60,8 +63,25 @@ class Frame:
         self.guarded_above: bool = caller is not None and caller.guarded
         self.guarded: bool = self.guarded_above
         self.arguments: list[Value] = []
+        self.argument_texts: list[str] = []
+        self.call: Event | None = None  # in the caller
         self.raised: list[State] = []
         self.objects: dict[int, Term] = {}
+
+    def is_wrapper(self) -> bool:
+        """Whether it acts only as it is told, as a guard class's constructor and destructor do."""
+        owner, _, name = self.function.name.rpartition("::")
+        steps = [step for block in self.function.blocks for step in block.instructions]
+        of_a_guard = owner.rpartition("::")[2] == name.lstrip("~")
+        most = 16 if of_a_guard or _LOCKING.search(name) else 3
+        return len(steps) <= most and any(isinstance(step, ir.Call) for step in steps)
+
+    def owner(self) -> Frame:
+        """The activation on whose behalf this one acts."""
+        return self.caller.owner() if self.caller and self.is_wrapper() else self
+
+    def is_within(self, other: Frame) -> bool:
+        return self is other or (self.caller is not None and self.caller.is_within(other))
 
 
 @functools.cache
@@ -123,6 +143,14 @@ class Machine:
         state = self.state
         state.history = Event(state.history, kind, self.frame, self.line, text, about)
         return state.history
+
+    def name_of(self, operand: Operand) -> str:
+        """What the code calls a value, seen from outside any wrappers that pass it along."""
+        frame, text = self.frame, operand.text
+        while frame.caller and frame.is_wrapper() and operand.value in frame.arguments:
+            text = frame.argument_texts[frame.arguments.index(operand.value)]
+            frame = frame.caller
+        return text.lstrip("&")
 
     def may_raise(self, text: str) -> None:
         """Also explore the path on which an exception is raised here."""

@@ -61,7 +61,7 @@ def stored(contents: Contents, offset: int, size: int, value: Value) -> Contents
 
 def covered(contents: Contents, span: Span) -> Contents:
     start, end = span.start, span.end
-    cells = {
+    cells: dict[Value, tuple[int, Value]] = {
         offset: cell
         for offset, cell in contents.cells.items()
         if not isinstance(offset, Term) and not start <= offset < end
@@ -71,7 +71,7 @@ def covered(contents: Contents, span: Span) -> Contents:
         spans = list(contents.spans)  # what lies beneath shows through
     if len(spans) > _MAX_SPANS:
         spans[_MAX_SPANS // 2 :] = [Span(-END, END, "fresh", span.epoch)]
-    return Contents(dict(cells.items()), (span, *spans))
+    return Contents(cells, (span, *spans))
 
 
 def span_at(contents: Contents, offset: int) -> Span | None:

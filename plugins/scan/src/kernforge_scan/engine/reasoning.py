@@ -12,6 +12,7 @@ from kernforge_scan.engine.terms import (
     UNINITIALIZED,
     UNKNOWN,
     UNTRUSTED,
+    VAGUE,
     Term,
     Terms,
     Value,
@@ -82,10 +83,30 @@ def can_exceed(terms: Terms, known: Constraints, amount: Value, limit: Value) ->
         elif direction == _DOWN or symbol.flags & FREE:
             return None  # an unknown size is assumed to be enough
         else:
-            goals.append(terms.compare("==", symbol, limits(known, symbol)[0]))
+            # An unknown amount is taken at its least, but a stored position is not always zero.
+            moves = symbol.parent is not None and symbol not in symbols_in(*known)
+            moves &= symbol.low == 0 and symbol.high < 1 << 32 and not symbol.flags & VAGUE
+            goals.append(terms.compare("<=", symbol, limits(known, symbol)[0] + moves))
     if _held_by_unknown(known, pushed) or is_vetted(known, [symbol for symbol, _ in pushed]):
         return None
     return goals if possible(known, goals) else None
+
+
+def always_exceeds(
+    terms: Terms, known: Constraints, amount: Value, limit: Value
+) -> list[Value] | None:
+    """Like `can_exceed`, for two formulas of one unknown, whichever everyday value that has."""
+    unknowns = set(symbols_in(amount))
+    if amount is limit or len(unknowns) != 1 or unknowns != set(symbols_in(limit)):
+        return None
+    (unknown,) = unknowns
+    if unknown.flags != UNKNOWN:
+        return None
+    everyday = [terms.compare(">=", unknown, 8), terms.compare("<=", unknown, 1000)]
+    goal = terms.compare("<", limit, amount)
+    if possible(known, [*everyday, terms.negate(goal)]):
+        return None
+    return [*everyday, goal] if possible(known, [*everyday, goal]) else None
 
 
 def _directions(factors: dict[Term, int]) -> Iterator[tuple[Term, int]]:

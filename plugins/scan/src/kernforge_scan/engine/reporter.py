@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from kernforge.records import Confidence, Step
 from kernforge_scan.engine import narration, reasoning, solver
 from kernforge_scan.engine.constraints import Constraints
 from kernforge_scan.engine.evaluator import Evaluator
+from kernforge_scan.engine.machine import Frame
 from kernforge_scan.engine.requests import LENGTHS
 from kernforge_scan.engine.state import Event
 from kernforge_scan.engine.terms import (
@@ -50,17 +51,21 @@ class Reporter:
         bug_class: str = "",
         only_if: str = "",
         unless: str = "",
+        once: Hashable = None,
+        cause: str = "",
     ) -> bool:
         """Report a bug at the current point, or `at` an earlier one. False if it cannot happen.
 
         `subject` names the thing, with no line number. `about` are the values whose history to
         show, `when` are conditions that must hold, `since` is where the trouble begins, and
-        `last` words the final step.
+        `last` words the final step. Reports of a rule in a function that share a `once` are one
+        mistake, and only the first is kept. So are those in a file that share a `cause`.
         """
         path = self._path
+        at = at or _outside_wrappers(path.frame, since)
         place = (at.frame if at else path.frame).function
         line = at.line if at else path.line
-        key = (slug, place.name, line, subject)
+        key = (slug, place.name, line, subject) if once is None else (slug, place.name, once)
         earlier = self._reports.get(key)
         self._attempts[key] = self._attempts.get(key, 0) + 1
         if earlier and _RANK[earlier.confidence] >= _RANK[confidence]:
@@ -93,6 +98,7 @@ class Reporter:
             bug_class,
             only_if,
             unless,
+            cause,
         )
         return True
 
@@ -163,7 +169,8 @@ class Reporter:
             needs = needs - {"ioctl"} if sized else needs
         if root.has_callers and not root.roles:
             return frozenset({*needs, "mode"})
-        if "repeats" in needs and not any(role.repeats for role in path.roles):
+        repeats = any(role.repeats for role in path.roles) or request.constrained("code")
+        if "repeats" in needs and not repeats:
             return None
         return None if "try" in needs and not root.roles else frozenset()
 
@@ -209,6 +216,14 @@ class Reporter:
         else:
             values = {symbol: _nearest_zero(known, symbol) for symbol in wanted}
         return tuple(_input(symbol, value) for symbol, value in values.items())
+
+
+def _outside_wrappers(frame: Frame, since: Event | None) -> Event | None:
+    """The call to blame, if a wrapper only finishes what its caller began."""
+    call = None
+    while since and frame.caller and frame.is_wrapper() and not since.frame.is_within(frame):
+        call, frame = frame.call, frame.caller
+    return call
 
 
 def _nearest_zero(known: Constraints, symbol: Term) -> int:

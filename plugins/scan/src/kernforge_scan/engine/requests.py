@@ -58,6 +58,7 @@ class Request:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self.parts: dict[str, Term] = {}
+        self.inner_parts: dict[str, Term] = {}
         roles = machine.root.roles
         # A read or a write has one length, whichever way it is asked for.
         self._one_length = bool(roles) and all(role.endswith(("read", "write")) for role in roles)
@@ -140,6 +141,7 @@ class Request:
         """A pointer from the request to another part of itself, such as its stack location."""
         term = self._machine.terms.object(name, Region("data", name, None, UNKNOWN))
         term.source = "request"
+        self.inner_parts[name] = term
         return term
 
     def part_of(self, symbol: Term) -> str:

@@ -28,6 +28,10 @@ class Event(NamedTuple):
     text: str
     about: Any = None
 
+    def in_root(self) -> Event:
+        """This event, or the root's call during which it happened."""
+        return self.frame.call.in_root() if self.frame.call else self
+
 
 class State:
     """`facts` belong to checkers and keep states apart; `marks` are theirs too, but do not.
@@ -101,9 +105,14 @@ def _least_constrained(states: list[State]) -> list[State]:
 
 
 def _outline(state: State) -> Hashable:
-    """The variables, seen only as the constant that each holds, or as zero, negative or neither."""
+    """The variables, seen only as the constant that each holds, or as zero, negative or neither.
+
+    A path that has written a reply also stands out.
+    """
     known = state.known
-    outline: list[Hashable] = []
+    outline: list[Hashable] = [
+        base for base in state.memory if base.region and base.region.kind == "request"
+    ]
     for slot, value in state.variables.items():
         if isinstance(value, Term):
             low, high, _ = known.get(value) or (value.low, value.high, ())

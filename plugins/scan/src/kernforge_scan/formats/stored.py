@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kernforge.output import badge, plain, table
+from kernforge.output import badge, listed, plain, table
 from kernforge_scan.formats import text, words
 from kernforge_scan.workflow.model import Listing, Shown, Status
 from kernforge_scan.workflow.sources import Sources
@@ -87,5 +87,4 @@ def _time(stamp: str) -> str:
 
 
 def _scope(paths: tuple[str, ...]) -> str:
-    more = f" and {len(paths) - 2} more" if len(paths) > 2 else ""
-    return plain(", ".join(paths[:2]) + more) or "the workspace"
+    return plain(listed(paths, 2)) or "the workspace"

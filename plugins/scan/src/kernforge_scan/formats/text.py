@@ -19,6 +19,9 @@ from kernforge_scan.workflow.sources import Sources
 
 _FIRST_SKIPPED = 5
 _MAX_CODE = 160
+_MACRO_USE = re.compile(
+    r"\b(?!(?:if|while|for|switch|return|sizeof|NT_SUCCESS)\b)[A-Z]\w+ ?\((?:[^()]|\([^()]*\))*+\)"
+)
 _GLUE = "\0"  # a space at which no line breaks; `plain` lets none through
 
 
@@ -146,14 +149,19 @@ def _labelled(marks: str, note: str, start: int, width: int) -> list[str]:
 def _span(code: str, note: str, *, whole: bool) -> tuple[int, int]:
     """The columns of the first routine or expression that the note names, if the line has it."""
     start = len(code) - len(code.lstrip())
-    end = len(code) if whole else start + 1
     for quoted, routine in re.findall(r"`([^`]{1,200})`|((?<=^calls )\S+|^[A-Z]\w+)", note):
         # A `case` line holds only the right side of the test that it stands for.
-        for name in (quoted or routine, quoted.rpartition(" == ")[2]):
+        for name in (
+            quoted or routine,
+            quoted.rpartition(" == ")[2] or routine.split("::")[-1].lstrip("~"),
+        ):
             pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", name)))
             if pattern and (match := re.search(rf"(?<!\w){pattern}(?!\w)", code)):
                 return _columns(code[: match.start()]), _columns(match[0])
-    return start, _columns(code[start:end])
+    # A test that the line does not spell out is inside a macro, or goes on below.
+    if note.startswith("`") and (macro := _MACRO_USE.search(code)):
+        return _columns(code[: macro.start()]), _columns(macro[0])
+    return start, _columns(code[start:] if whole or note.startswith("`") else code[start])
 
 
 def _width() -> int:

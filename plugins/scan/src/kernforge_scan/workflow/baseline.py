@@ -12,7 +12,7 @@ from attrs import frozen
 from kernforge import KernforgeError
 from kernforge.files import write_atomic
 from kernforge.records import Finding
-from kernforge.serial import from_data, read_json, to_data
+from kernforge.serial import from_data, read_json, refuse_newer, to_data
 from kernforge_scan.workflow.sources import Sources
 
 VERSION = 1
@@ -43,12 +43,13 @@ def known(finding: Finding, sources: Sources) -> Known:
 def read(path: Path) -> tuple[Known, ...]:
     """A baseline, or a scan's JSON output."""
     if not path.exists():
-        raise KernforgeError(f"there is no baseline {path}: `--write-baseline` makes one")
+        raise KernforgeError(
+            f"there is no baseline {path}: `kernforge scan --write-baseline` makes one"
+        )
     data = read_json(path)
+    refuse_newer(data, VERSION, path, key="version")
     if not isinstance(data, dict) or "findings" not in data:
         raise KernforgeError(f'{path} is not a baseline: it has no "findings" list')
-    if data.get("version", VERSION) != VERSION:
-        raise KernforgeError(f"{path} is not a version {VERSION} baseline: update Kernforge")
     return from_data(data, _File, str(path)).findings
 
 

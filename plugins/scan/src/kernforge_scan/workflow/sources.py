@@ -28,6 +28,10 @@ class Sources:
         lines = self.lines(file)
         return lines[number - 1] if 0 < number <= len(lines) else ""
 
+    def around(self, file: str, number: int) -> list[str]:
+        """A line, and the next few over which its statement may run."""
+        return self.lines(file)[max(number - 1, 0) : number + 3] or [""]
+
     def digest(self, file: str, first: int, count: int = 1) -> str:
         """Identifies the text of some lines, whatever their spacing."""
         text = "".join("".join(self.lines(file)[max(first - 1, 0) : first - 1 + count]).split())

@@ -6,7 +6,7 @@ from collections import Counter
 
 from attrs import evolve
 
-from kernforge import KernforgeError
+from kernforge import KernforgeError, ids
 from kernforge.app import App
 from kernforge.records import SEVERITIES, Finding
 from kernforge_scan.workflow import runs
@@ -116,16 +116,9 @@ def _rescan(app: App, ledger: Ledger, finding: Finding) -> tuple[Ledger, Finding
 
 
 def _find(app: App, ledger: Ledger, id: str) -> Finding:
-    wanted = id.strip().lower()
-    if wanted == "latest":
+    if ids.is_latest(id.strip()):
         return _latest(app, ledger)
-    prefix = "sc-" + wanted.removeprefix("sc-")
-    fitting = [each for each in ledger.findings.values() if wanted and each.id.startswith(prefix)]
-    if len(fitting) > 1:
-        raise KernforgeError(f"{len(fitting)} findings start with {id!r}: give more of the id")
-    if not fitting:
-        raise KernforgeError(f"there is no finding {id!r}: `kernforge source-scan list` has them")
-    return fitting[0]
+    return ledger.findings[ids.chosen(ledger.findings, id, "finding", "source-scan list")]
 
 
 def _latest(app: App, ledger: Ledger) -> Finding:
