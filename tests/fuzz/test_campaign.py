@@ -148,6 +148,10 @@ def test_duplicates_merge_and_a_file_counts_once(parser):
         (b"MDMP\0\0", "cut short"),
         ('{"data": [{"files": 3}]}', "damaged"),
         ("SF:parser.c\nDA:x,y", "damaged"),
+        (
+            '{"data": [{"files": [{"filename": "a", "segments": [[1,1,1,1,1], [2000002]]}]}]}',
+            "more than 2,000,000 lines",
+        ),
         (b"\0\1\2\0\0\0\7", "binary"),
     ],
 )

@@ -162,3 +162,22 @@ def test_tools_plan_anywhere_and_execute_only_with_trust(hub):
     ):
         with pytest.raises(KernforgeError, match="kernforge trust"):
             app.call_tool(name, arguments)
+
+
+def test_a_plan_of_a_huge_dispatcher_is_cut(bench):
+    codes = range(0x222000, 0x222000 + 4 * 450, 4)
+    tests = "".join(f"if (Irp->Flags == {code}) return Handle(Irp);\n" for code in codes)
+    cases = "".join(f"case {code}: return 1;\n" for code in codes)
+    bench.project.write(
+        "a.c",
+        f"""#include <ntddk.h>
+        NTSTATUS Control(PDEVICE_OBJECT Device, PIRP Irp) {{ {tests}
+        switch (IoGetCurrentIrpStackLocation(Irp)->Parameters.DeviceIoControl.IoControlCode) {{
+        {cases} }} return 0; }}""",
+    )
+    run = bench.json("fuzz-func", "Control", "--no-source-scan")
+    folder = (bench.root / run["artifacts"]["plan.json"]).parent
+    assert len(run["code_observations"]) == 200
+    assert len((folder / "dict.txt").read_text().splitlines()) == 400
+    assert len(list(folder.glob("corpus/sequences/*"))) == 24
+    assert len(list(folder.glob("corpus/seed-plain-*"))) == 64 * 5

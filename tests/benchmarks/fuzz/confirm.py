@@ -4,8 +4,8 @@
     python tests/benchmarks/fuzz/confirm.py tree FOLDER TRUTH --entry FUNCTION --fixed-by MACRO
 
 `pairs` takes a truth.json and, for each of its entries, a folder with bad.c and good.c. `tree`
-takes a driver in which a macro fixes the bugs that TRUTH marks `fixed_by_MACRO`. It fuzzes the
-entry point, and then each function whose bug that run missed. Both execute a copy of the code.
+takes a driver in which a macro fixes the `bugs` that TRUTH lists. It fuzzes the entry point, and
+then each function whose bug that run missed. Both execute a copy of the code.
 """
 
 import argparse
@@ -68,8 +68,7 @@ def pairs(options: argparse.Namespace, scratch: Path) -> None:
 
 def tree(options: argparse.Namespace, scratch: Path) -> None:
     root = shutil.copytree(options.folder, scratch / "tree")
-    listed = json.loads(options.truth.read_text("utf-8"))["bugs"]
-    bugs = [bug for bug in listed if bug[f"fixed_by_{options.fixed_by}"]]
+    bugs = json.loads(options.truth.read_text("utf-8"))["bugs"]
     first = fuzz(root, options.entry, options.seconds)
     missed = [bug["functions"][-1] for bug in bugs if not shows(first, bug)]
     later = [crash for name in missed for crash in fuzz(root, name, options.seconds)]
@@ -81,7 +80,7 @@ def tree(options: argparse.Namespace, scratch: Path) -> None:
     found = sum(shows(first + later, bug) for bug in bugs)
     print(f"{found} of {len(bugs)} confirmed, {len(bugs) - len(missed)} of them by the first run")
     again = [bug["functions"][-1] for bug in bugs if shows(fixed, bug)]
-    print(f"{len(again)} confirmed again with -D {options.fixed_by}", *again)
+    print(f"with -D {options.fixed_by}, {len(again)} have a crash of their class:", *again)
     for crash in {(each["file"], each["line"]): each for each in fixed}.values():
         print(f"    still {crash['class']} at {crash['file']}:{crash['line']}")
 

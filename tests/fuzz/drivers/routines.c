@@ -18,6 +18,9 @@ typedef struct { ULONG Count; UCHAR Bytes[8]; } OPEN_ENDED;
 
 static STATE State;
 
+/* The driver's own routine takes the place of the shim's. */
+static PWCH wcschr(PWCH Text, WCHAR Wanted) { return Text + 1; }
+
 static void Tag(PIRP Irp, PCHAR Text, ULONG Size)
 {
     if (Size <= sizeof(State)) RtlCopyMemory(State.Tag, Text, Size); // BUG buffer-length
@@ -81,6 +84,7 @@ static void Sound(PIRP Irp, PCHAR Text, ULONG Size)
     EXPECT(RtlStringCchPrintfA(narrow, sizeof(narrow), "%lu", 1234567) == STATUS_BUFFER_OVERFLOW && !strcmp(narrow, "12345"));
     EXPECT(_snprintf(narrow, 2, "%ws", L"abc") == -1 && !strcmp(narrow, "ab345") && !strchr(narrow, 'c'));
     EXPECT(!RtlStringCbCopyNA(narrow, sizeof(narrow), "xyz", 2) && RtlStringCbCatA(narrow, sizeof(narrow), "1234") && strlen(narrow) == 5);
+    EXPECT(wcschr(wide, 0) == wide + 1);
     EXPECT(memcpy_s(narrow, sizeof(narrow), Text, 7) && !narrow[0] && _byteswap_ushort(0x102) == 0x201);
 }
 

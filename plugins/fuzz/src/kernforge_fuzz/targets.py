@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from kernforge import KernforgeError
+from kernforge.output import listed
 from kernforge_fuzz.calls import call_graph, closure
 from kernforge_scan.planning import driver_of
 from kernforge_source import ir
@@ -134,8 +135,7 @@ def find_target(program: Program, name: str, file: str) -> Target:
         raise KernforgeError(f"no function {name} is defined in {file or 'the workspace'}.{hint}")
     files = sorted({symbols[number].file for number in matches})
     if len(files) > 1:
-        listed = ", ".join(files[:5]) + ", ..." * (len(files) > 5)
-        raise KernforgeError(f"{name} is defined in {listed}: choose one with --file")
+        raise KernforgeError(f"{name} is defined in {listed(files)}: choose one with --file")
     return Target(program, matches[0])
 
 

@@ -7,7 +7,7 @@ import re
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-MAX_LINES = 1_000_000
+MAX_LINES = 2_000_000
 
 _SHOWN_LINE = re.compile(r" {0,8}(\d{1,9})\| *([\d.]+[kMGTPE]?)?\|")
 _REPORT_ROW = re.compile(r"^(\S[^\n]*?\.\w+) +\d+ +\d+ +\S+ +\d+ +\d+ +\S+ +(\d+) +(\d+) ", re.M)
@@ -68,6 +68,7 @@ def _shown(text: str) -> dict[str, dict[int, bool]]:
 
 def _exported(document: Any) -> Coverage:
     coverage = Coverage("llvm-cov-json", {}, {})
+    room = MAX_LINES
     for file in (file for export in document["data"] for file in export["files"]):
         name = str(file["filename"])
         if not file.get("segments"):
@@ -76,8 +77,8 @@ def _exported(document: Any) -> Coverage:
         lines = coverage.lines.setdefault(name, {})
         # A segment is line, column, count, whether it has a count, whether it starts a region.
         for (first, _, count, counted, starts, *_), (last, *_) in pairwise(file["segments"]):
-            if last > MAX_LINES:
-                raise ValueError(f"it has a line past {MAX_LINES:,}")
+            if (room := room - abs(last - first)) < 0:
+                raise ValueError(f"it spans more than {MAX_LINES:,} lines")
             for number in range(first + (not starts), last + 1) if counted else ():
                 _mark(lines, number, count > 0)
     return coverage

@@ -20,6 +20,7 @@ from kernforge_source.tree import C_SUFFIXES, Headers
 
 _DECLARED = re.compile(r"([A-Za-z_][\w$]*)\s*(?:\[\s*\]\s*)*(?=[=,;])")
 _NO_STORAGE = re.compile(r"\s*(?:typedef|using|template)\b|[^=]*[({]|\s*extern\b[^=]*$")
+_GLIBC = re.compile(r"str|mem|sn?printf")
 _OWN_NAME = re.compile(r"\b__FUNCTION__\b")
 # The shim has these, so nothing is missing when the tree does not.
 _SUPPLIED = re.compile(
@@ -69,8 +70,8 @@ def read_units(recipe: Recipe) -> tuple[list[Unit], list[StandIn]]:
     files, headers = Files(), Headers(recipe.headers)
     missing: dict[str, set[str]] = {}
     units = [
-        _read(file, build, files, headers, missing.setdefault(file, set()))
-        for file, build in recipe.sources.items()
+        _read(file, recipe, files, headers, missing.setdefault(file, set()))
+        for file in recipe.sources
     ]
     needed = _needed(units, {recipe.entry[0], "DriverEntry"}, recipe.unused)
     units = [unit for unit in units if needed[unit.file] or unit.file == recipe.entry_unit]
@@ -87,14 +88,18 @@ def read_units(recipe: Recipe) -> tuple[list[Unit], list[StandIn]]:
     ]
 
 
-def _read(file: str, build: Build, files: Files, headers: Headers, missing: set[str]) -> Unit:
+def _read(file: str, recipe: Recipe, files: Files, headers: Headers, missing: set[str]) -> Unit:
+    build = recipe.sources[file]
+
     def resolve(name: str, includer: str, quoted: bool) -> str | None:
         found = headers.resolve(build.directories, name, includer, quoted)
         missing.update(() if found else (name.lower(),))
         return found
 
     cpp = Path(file).suffix.lower() not in C_SUFFIXES
-    macros = dict(prelude(cpp).macros)
+    # The driver's own version of a routine is the one to run, unless libFuzzer would run it too.
+    own = {name for name in recipe.functions if not _GLIBC.match(name)}
+    macros = {name: macro for name, macro in prelude(cpp).macros.items() if name not in own}
     for name, equals, body in (each.partition("=") for each in build.defines):
         if re.match(r"[\w$]", name):
             macro = Macro(f"{name} {body if equals else 1}")
