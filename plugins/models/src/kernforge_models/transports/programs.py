@@ -128,7 +128,7 @@ async def run(
         process.stdin.write(text.encode())
         process.stdin.close()
         size = 0
-        async for line in process.stdout:
+        while line := await _line(process.stdout):
             failures.check_size(size := size + len(line))
             if line.startswith(b"{"):
                 take(json.loads(line))
@@ -138,6 +138,14 @@ async def run(
         raise failures.malformed(error) from None
     finally:
         await _end(process)
+
+
+async def _line(stream: asyncio.StreamReader) -> bytes:
+    try:
+        return await stream.readline()
+    except ValueError:
+        most = _LONGEST_LINE_BYTES >> 20
+        raise ModelError("stream", f"a line of the reply is longer than {most} MiB") from None
 
 
 async def _last_words(stream: asyncio.StreamReader) -> str:
