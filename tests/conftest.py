@@ -1,4 +1,8 @@
 import os
+import re
+import signal
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,6 +18,54 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+MEMORY_BYTES, CPU_SECONDS = 1 << 30, 60
+# Children inherit the memory cap, and Chromium and sanitizers reserve far more than they use.
+RESERVING_FIXTURES = {"browser", "native"}
+UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "million": 10**6}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "limit: tries a row of docs/limits.md, under the caps")
+
+
+def pytest_itemcollected(item):
+    if item.path.name == "test_limits.py":
+        item.add_marker("limit")
+
+
+@pytest.fixture(autouse=True)
+def capped(request):
+    """On Linux, a test of a limit fails if it takes too much memory or CPU time."""
+    if sys.platform != "linux" or not request.node.get_closest_marker("limit"):
+        yield
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if RESERVING_FIXTURES.isdisjoint(request.fixturenames):
+        used = int(re.search(rb"VmData:\s*(\d+)", Path("/proc/self/status").read_bytes())[1]) << 10
+        if soft == resource.RLIM_INFINITY or used + MEMORY_BYTES < soft:
+            resource.setrlimit(resource.RLIMIT_DATA, (used + MEMORY_BYTES, hard))
+    handler = signal.signal(signal.SIGPROF, lambda *_: pytest.fail(f"over {CPU_SECONDS} s of CPU"))
+    timer = signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS, CPU_SECONDS)
+    yield
+    signal.setitimer(signal.ITIMER_PROF, *timer)
+    signal.signal(signal.SIGPROF, handler)
+    resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+
+
+@pytest.fixture(scope="session")
+def limits():
+    """Gives the figures in the row of docs/limits.md that starts with some words."""
+    text = (Path(__file__).parents[1] / "docs/limits.md").read_text("utf-8")
+
+    def figures(row):
+        [cell] = re.findall(rf"^\| {re.escape(row)}[^|]*\| ([^|]*)\|", text, re.MULTILINE)
+        found = re.findall(r"(\d[\d,]*\d|\d)(?: (.iB|million))?", cell)
+        return [int(number.replace(",", "")) * UNITS[unit] for number, unit in found]
+
+    return figures
 
 
 @pytest.fixture

@@ -84,6 +84,7 @@ def test_a_failed_command_is_to_be_run_again_in_its_own_folder(desk):
 
 
 @posix
+@pytest.mark.limit
 def test_a_command_ends_at_its_time_limit_or_on_cancel(desk, monkeypatch):
     monkeypatch.setenv("KERNFORGE_SHELL_TIMEOUT_SECONDS", "1")
     cancel = threading.Event()

@@ -157,6 +157,7 @@ def test_a_model_too_slow_for_every_shard_still_reads_the_smaller(driver, analyz
     assert set(states(analyze())) == {"read"}
 
 
+@pytest.mark.limit
 def test_a_long_answer_is_cut(driver, analyze, model_server):
     many = [{"text": f"{number} " + "x" * 900, "chain": []} for number in range(13)]
     model_server.default = {"observations": many}

@@ -32,7 +32,8 @@ def test_a_newer_record_is_refused_untouched(app, project):
     assert [each.data for each in app.personal_storage.find(query)] == [{"format": 2}]
 
 
-def test_a_backlog_is_listed_and_sent_in_parts(app, project, monkeypatch):
+def test_a_backlog_is_listed_and_sent_in_parts(limits, app, project, monkeypatch):
+    assert limits("Sending a backlog") == [outbox._BATCH, outbox._SENDING_SECONDS]
     digest = digests.digest(app)
     letters = {str(n): Letter("", "", evolve(digest, id=str(n))) for n in range(101)}
     outbox.shelf(app).put(letters, ["fresh"])
@@ -76,7 +77,8 @@ def test_suggestions_are_cut(app, project):
     assert (states.count("ready"), states.count("completed")) == (20, 30)
 
 
-def test_only_the_newest_evidence_is_read(app, monkeypatch):
+def test_only_the_newest_evidence_is_read(limits, app, monkeypatch):
+    assert limits("Suggestions")[1] == situation.MAX_EVIDENCE
     monkeypatch.setattr(situation, "MAX_EVIDENCE", 2)
     for name in "abc":
         app.storage.put(

@@ -20,6 +20,7 @@ def test_durations(text, seconds):
 @pytest.mark.parametrize(
     "text", ["", "5", "0s", "-1h", "5ms", "400d", "1e9s", "9" * 5000 + "s"], ids=len
 )
+@pytest.mark.limit
 def test_bad_durations(desk, text):
     refused = desk("add", "a", f"--every={text}", "probe")
     assert refused.status == 2
@@ -90,6 +91,7 @@ def test_a_failure_reaches_the_digest_file_redacted(desk):
     assert desk.project.app().call_tool("automation_status", {})["failed"] == 1
 
 
+@pytest.mark.limit
 def test_a_job_that_overruns_is_ended(desk, monkeypatch):
     monkeypatch.setenv("KERNFORGE_AUTOMATION_JOB_TIMEOUT_SECONDS", "1")
     desk("add", "a", "probe", "--hold")

@@ -22,6 +22,7 @@ def test_a_receiver_that_is_down_loses_no_digest(desk, receiver):
 
 
 @pytest.mark.parametrize("trouble", ["silent", "trickle", "hang up", 500, 429, 404, 307])
+@pytest.mark.limit
 def test_a_slow_or_failing_receiver_loses_no_digest(desk, receiver, monkeypatch, trouble):
     receiver.start()
     receiver.answer = lambda digest: trouble

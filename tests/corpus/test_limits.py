@@ -2,10 +2,8 @@
 
 import json
 import os
-import re
 import zipfile
 from itertools import product
-from pathlib import Path
 
 import pytest
 
@@ -20,15 +18,7 @@ from kernforge_corpus.records import EVIDENCE_SCHEMA
 from kernforge_corpus.release import extract, volumes
 from kernforge_corpus.release.relocate import Move
 
-PAGE = (Path(__file__).parents[2] / "docs/limits.md").read_text("utf-8")
-UNITS = {"": 1, "MiB": 1 << 20, "GiB": 1 << 30}
 HUGE = 10**9
-
-
-def limits(row):
-    [cell] = re.findall(rf"^\| {re.escape(row)}[^|]*\| ([^|]*)\|", PAGE, re.MULTILINE)
-    figures = re.findall(r"(\d[\d,]*\d|\d)(?: (.iB))?", cell)
-    return [int(number.replace(",", "")) * UNITS[unit] for number, unit in figures]
 
 
 def numbered(prefix, count):
@@ -64,14 +54,14 @@ def answers(project, corpus):
     return build
 
 
-def test_an_entry_of_an_index(project, corpus, monkeypatch):
+def test_an_entry_of_an_index(limits, project, corpus, monkeypatch):
     assert limits("One entry of a corpus index") == [stream.MAX_VALUE]
     monkeypatch.setattr(stream, "MAX_VALUE", 1 << 20)
     project.write("c/pseudoforge-corpus-index.json", '{"functions": ["' + "x" * (5 << 20))
     assert "larger than 1 MiB" in corpus("build", "c").err
 
 
-def test_queries_and_questions(pack, call):
+def test_queries_and_questions(limits, pack, call):
     length, repeats, seconds = limits("A corpus query")
     assert seconds == patterns.MATCH_SECONDS
     [question], [words] = limits("A question, or a vector"), limits("Words used from a corpus")
@@ -89,7 +79,7 @@ def test_queries_and_questions(pack, call):
     assert not call("search_functions", query=" ".join([*padding, "NtClose"]))["total"]
 
 
-def test_what_one_large_function_gives(project, make_pack, call):
+def test_what_one_large_function_gives(limits, project, make_pack, call):
     imports, strings, data, disassembly = limits("Details of one function")
     lines, characters = limits("A page of code")
     extras = {
@@ -118,7 +108,7 @@ def test_what_one_large_function_gives(project, make_pack, call):
         assert len(call("get_function", ea=name, **everything)["function"][field]) == most
 
 
-def test_the_differences_of_one_function(project, make_pack):
+def test_the_differences_of_one_function(limits, project, make_pack):
     gained, lost, characters, lines = limits("Differences of one function")
     for pack, letter in (("old", "a"), ("new", "b")):
         uses = {"imports_called": numbered(letter, gained + 1)}
@@ -135,7 +125,7 @@ def test_the_differences_of_one_function(project, make_pack):
     assert (long["changes"][0]["code_changed"], long["code_diff"]) == (True, "\n(cut short)")
 
 
-def test_pages_traces_and_the_atlas(project, make_pack, call):
+def test_pages_traces_and_the_atlas(limits, project, make_pack, call):
     (results, edges), (functions, depth) = limits("Results on a page"), limits("An evidence pack")
     names = numbered("PspCreateProcess", results + 1)
     dense = "\n".join(f"{a} {b}" for a, b in product(names[:20], repeat=2) if a != b)
@@ -154,7 +144,7 @@ def test_pages_traces_and_the_atlas(project, make_pack, call):
     assert len(call("get_atlas_page", page="process", max_chars=HUGE)["markdown"]) == characters
 
 
-def test_call_paths(make_pack, call):
+def test_call_paths(limits, make_pack, call):
     paths, calls, _ = limits("Call paths")
     knot = numbered("Knot", 14)
     lines = [f"Top {middle} Bottom" for middle in numbered("Middle", paths + 1)]
@@ -172,14 +162,14 @@ def test_call_paths(make_pack, call):
     assert found("Gate", "Exit") == (1, True)  # the steps run out among billions of detours
 
 
-def test_an_ontology(project, pack, corpus):
+def test_an_ontology(limits, project, pack, corpus):
     count, length = limits("Names and terms in an ontology")
     for seeds in (numbered("Seed", count + 1), ["x" * (length + 1)]):
         project.write("a.json", json.dumps({"topic": "a", "seed_names": seeds, "phases": {}}))
         assert f"{count:,} names" in corpus("lifecycle", "--ontology", "a.json").err
 
 
-def test_an_answer_to_check(project, pack, corpus, monkeypatch):
+def test_an_answer_to_check(limits, project, pack, corpus, monkeypatch):
     (size, functions), [warnings] = limits("An answer to check"), limits("Warnings about an")
     project.write("a.md", "x" * (size + 1))
     assert "larger than 1 MiB" in corpus("answer", "check", "a.md").err
@@ -190,7 +180,7 @@ def test_an_answer_to_check(project, pack, corpus, monkeypatch):
     assert "at most 1 functions" in corpus("answer", "check", "a.md").err
 
 
-def test_canonical_answers_and_their_drift(project, make_pack, answers, call):
+def test_canonical_answers_and_their_drift(limits, project, make_pack, answers, call):
     [functions], (topics, characters) = limits("Functions in a canon"), limits("Canonical answers")
     of_each, of_one, report = limits("Drift listed")
     names = numbered("New", of_one + 1)
@@ -210,7 +200,7 @@ def test_canonical_answers_and_their_drift(project, make_pack, answers, call):
     assert compare("get_canonical_drift_report", pair | {"max_chars": HUGE})["max_chars"] == report
 
 
-def test_a_topics_graph(make_pack, answers, call):
+def test_a_topics_graph(limits, make_pack, answers, call):
     _, edges, imports, strings, paths, steps = limits("A topic's graph")
     dense, chain = numbered("Dense", 72), numbered("Link", steps)
     lines = [f"{a} {b}" for a, b in product(dense, repeat=2) if a != b]
@@ -231,7 +221,7 @@ def test_a_topics_graph(make_pack, answers, call):
     assert [joined("link0", f"link{n}") for n in (steps - 2, steps - 1)] == [1, 0]
 
 
-def test_the_whole_graph(project, make_pack, corpus, call):
+def test_the_whole_graph(limits, project, make_pack, corpus, call):
     calls, each_topic, shared = limits("The whole graph")
     names = numbered("F", shared + each_topic)
     dense = {"callee_eas": [0x140001000 + 0x100 * number for number in range(each_topic)]}
@@ -254,13 +244,13 @@ def test_the_whole_graph(project, make_pack, corpus, call):
     assert graph["node_count"] == limits("A topic's graph")[0]
 
 
-def test_topics_in_a_plan(pack, call):
+def test_topics_in_a_plan(limits, pack, call):
     question = " ".join(list(catalog.builtin())[:40])
     plan = call("plan_kernel_answer", question=question, max_topics=HUGE)
     assert [len(plan["excluded_canonical_candidates"])] == limits("Topics in a plan")
 
 
-def test_a_vector_index(tmp_path, monkeypatch):
+def test_a_vector_index(limits, tmp_path, monkeypatch):
     pytest.importorskip("onnxruntime")
     from kernforge_corpus.vectors import encoder, recall
 
@@ -273,7 +263,7 @@ def test_a_vector_index(tmp_path, monkeypatch):
         recall._read(tmp_path / "index.npz")
 
 
-def test_a_release(project, pack, corpus, monkeypatch, tmp_path):
+def test_a_release(limits, project, pack, corpus, monkeypatch, tmp_path):
     most, least = limits("Volumes of a release")
     assert "below the least" in corpus("release", "package", "r", "--volume-size", least - 1).err
     with volumes.VolumeWriter(tmp_path / "v", 1) as parts:
@@ -288,7 +278,7 @@ def test_a_release(project, pack, corpus, monkeypatch, tmp_path):
     assert "larger than 1 MiB" in project.run("corpus", "release", "verify", "out/r").err
 
 
-def test_a_file_to_relocate(project):
+def test_a_file_to_relocate(limits, project):
     path, move = project.write("big.md", "/old/pack "), Move({"/old/pack": "/new"})
     assert move.file(path) == b"/new "
     os.truncate(path, limits("A file to relocate")[0] + 1)

@@ -47,6 +47,18 @@ def test_recall_finds_what_text_search_cannot(project, vectors, indexed):
 
 
 @needs_extra
+@pytest.mark.limit
+def test_only_the_start_of_a_text_is_embedded(limits, indexed):
+    from kernforge_corpus.vectors.encoder import Encoder
+
+    [tokens] = limits("A text to embed")
+    encoder = Encoder(indexed["model"], 1)
+    for before, same in ((tokens - 3, False), (tokens - 2, True)):  # two tokens mark the ends
+        one, other = (encoder.encode(["a " * before + word]) for word in ("pool", "lock"))
+        assert (one == other).all() == same
+
+
+@needs_extra
 def test_a_stale_index_warns_and_is_brought_up_to_date_cheaply(vectors, indexed, make_pack):
     make_pack(more="KeBugCheckEx")
     assert "another corpus" in vectors("search", "crash", "--json").json["warnings"][0]

@@ -100,6 +100,7 @@ def test_a_worker_that_sees_something_else_says_what(remote):
                 tasks.check(expected._replace(**change))
 
 
+@pytest.mark.limit
 def test_a_cluster_with_no_worker_or_no_scheduler_is_a_clear_error(remote, monkeypatch):
     monkeypatch.setenv("KERNFORGE_DASK_WAIT_SECONDS", "3")
     with LocalCluster(n_workers=0, **QUIET) as empty:

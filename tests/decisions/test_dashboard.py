@@ -34,6 +34,7 @@ def latest(project):
     return project.run("decision", "show", "latest", "--json").json
 
 
+@pytest.mark.limit
 def test_who_is_refused(server, record, listed):
     name = record()["id"]
     origin, query = server.url.split("/?")

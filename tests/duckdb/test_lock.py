@@ -10,6 +10,7 @@ from kernforge_duckdb.lock import turn
 from kernforge_duckdb.store import DuckStore
 
 
+@pytest.mark.limit
 def test_the_file_is_not_opened_during_another_writers_turn(tmp_path, monkeypatch):
     store = DuckStore(tmp_path / "store.duckdb")
     store.put([Record("notes", "a", {})])

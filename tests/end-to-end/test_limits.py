@@ -6,6 +6,7 @@ code cannot drift apart.
 
 import json
 import os
+import pkgutil
 import re
 import subprocess
 import sys
@@ -28,7 +29,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the caps are PO
 
 def limit(row):
     """The first figure in the row that starts with these words, as a number and as written."""
-    [cell] = re.findall(rf"^\| {re.escape(row)}[^|]*\| ([^|]*)\|", PAGE, re.MULTILINE)
+    [cell] = re.findall(rf"^(?=\| {re.escape(row)})\|[^|]*\| ([^|]*)\|", PAGE, re.MULTILINE)
     figure = re.search(r"(\d[\d,]*\d|\d)(?: (.iB))?", cell)
     return int(figure[1].replace(",", "")) * UNITS.get(figure[2], 1), figure[0]
 
@@ -225,3 +226,32 @@ def test_the_guard_stops_a_command_that_it_cannot_finish_reading(refused, row, m
     question = json.dumps({"shell": "bash", "command": make(limit(row)[0] + 1)})
     answer = json.loads(refused("guard", "guard", "check", status=0, stdin=question.encode()))
     assert (answer["verdict"], answer["rule"]) == ("stop", "limits.too-complex")
+
+
+# Tests reach these limits by lowering them, or take their size from the code.
+CONSTANTS = [
+    ("Waiting for another process", "kernforge_duckdb.database:LOCK_WAIT_SECONDS"),
+    ("A checkpoint's name", "kernforge_policy.shelf:MAX_NAME"),
+    ("A file in a checkpoint |", "kernforge_policy.shelf:MAX_FILE_BYTES"),
+    ("A file in a checkpoint's diff", "kernforge_policy.checkpoints:MAX_DIFF_BYTES"),
+    ("Words that `memory recall`", "kernforge_evidence.query:MAX_TERMS"),
+    ("A program that a probe starts", "kernforge_investigate.machine:PROGRAM_SECONDS"),
+    ("Evidence that a simulation reads", "kernforge_simulate.facts:MAX_EVIDENCE"),
+    ("Waiting for another writer", "kernforge_decisions.journal:LOCK_SECONDS"),
+    ("Comparing a file", "kernforge_review.matching:MAX_COMPARISONS"),
+    ("Waiting for another review", "kernforge_review.state:_LOCK_SECONDS"),
+    ("A call to `gh`", "kernforge.github:SECONDS"),
+    ("Calls still running", "kernforge_mcp.pipes:LAST_REPLY_SECONDS"),
+]
+
+
+@pytest.mark.parametrize(("row", "name"), CONSTANTS)
+def test_a_constant_has_the_pages_figure(row, name):
+    assert pkgutil.resolve_name(name) == limit(row)[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "default"), re.findall(r"^\|[^|]*\| `([a-z_.]+)`, (\d[\d,]*)", PAGE, re.MULTILINE)
+)
+def test_a_setting_has_the_pages_default(project, key, default):
+    assert float(project.run("config", "get", key).out) == int(default.replace(",", ""))

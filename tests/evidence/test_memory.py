@@ -181,11 +181,13 @@ def test_an_id_may_be_cut_short(project, store):
 
 
 @pytest.mark.parametrize("group", ["evidence", "memory"])
+@pytest.mark.limit
 def test_labels_are_bounded(project, group):
     refused = project.run(group, "add", "x", "--tag", "a" * 100_000, "--tag", "b")
     assert "labels are longer than 100,000" in refused.err
 
 
+@pytest.mark.limit
 def test_recall_takes_a_whole_prompt_and_a_memory_cites_its_newest_evidence(project, store, found):
     store(*(unsigned() for _ in range(21)))
     memory(project, "learn", "the catalogue comes first")

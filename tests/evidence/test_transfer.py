@@ -195,6 +195,7 @@ def test_a_cut_or_edited_export_imports_nothing(project, export, found):
     ],
     ids=["database", "line"],
 )
+@pytest.mark.limit
 def test_an_import_is_bounded(project, start, size, cause):
     os.truncate(project.write("large", start), len(start) + size + 1)
     assert cause in project.run("evidence", "import", "large").err

@@ -24,6 +24,7 @@ ROLLBACK = (*GOAL, "--rollback-on-regression", "--max-iterations", "1")
 SLEEPER = "import os, time\nopen('.kernforge/pid', 'w').write(str(os.getpid()))\ntime.sleep(600)"
 
 
+@pytest.mark.limit
 def test_the_iteration_limit_holds_across_resumes_until_it_is_raised(studio):
     studio.slices = ["First", "Second"]
     studio.will(studio.edit("one", "1"))
@@ -37,6 +38,7 @@ def test_the_iteration_limit_holds_across_resumes_until_it_is_raised(studio):
 
 
 @pytest.mark.parametrize(("budget", "requests"), [(100, 1), (240, 2), (360, 3)])
+@pytest.mark.limit
 def test_no_request_starts_once_the_tokens_are_spent(studio, budget, requests):
     studio.will(studio.edit("one", "1"))
     goal = studio.run(*GOAL, "--token-budget", budget).json
@@ -72,6 +74,7 @@ def clock(monkeypatch):
     return lambda: lost.append(3600)
 
 
+@pytest.mark.limit
 def test_time_runs_out_while_the_model_is_silent(studio, clock):
     studio.work += [lambda request: clock() or Answer("Too late.", delay=600)]
     goal = studio.run(*GOAL, "--time-budget", "1h").json
@@ -112,6 +115,7 @@ def test_time_runs_out_in_a_program_which_is_then_ended(studio, clock, place):
     assert not psutil.pid_exists(number) or psutil.Process(number).status() == "zombie"
 
 
+@pytest.mark.limit
 def test_escape_interrupts_and_a_second_run_is_refused_meanwhile(studio):
     watcher, seen = Watcher(), []
 

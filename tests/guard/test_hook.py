@@ -97,6 +97,7 @@ def test_unreadable_input_is_denied(home, host, raw):
     assert "could not read its input" in reason_of(host, hook.answer(host, raw))
 
 
+@pytest.mark.limit
 def test_input_past_the_limit_is_denied(home):
     assert "larger than 32 MiB" in reason_of("codex", hook.answer("codex", b" " * (33 << 20)))
 

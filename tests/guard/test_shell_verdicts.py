@@ -226,6 +226,7 @@ def test_no_input_crashes_it(verdict, pieces, shell):
     ],
     ids=range(9),
 )
+@pytest.mark.limit
 def test_past_a_limit_it_stops_and_says_so(root, shell, text):
     assert judge(text, shell, root, root).rule == "limits.too-complex"
 

@@ -62,6 +62,7 @@ def test_a_cmdlet_that_gives_no_answer_is_unavailable(pwsh, body, reason):
         read(probes.tpm, pwsh, f"function Get-Tpm {{ {body} }}")
 
 
+@pytest.mark.limit
 def test_a_program_that_hangs_is_unavailable(monkeypatch):
     monkeypatch.setattr(machine, "PROGRAM_SECONDS", 0.2)
     with pytest.raises(Unavailable, match="did not end"):

@@ -109,12 +109,14 @@ def test_a_number_as_text_and_a_lone_item_are_understood(sample, call):
 
 
 @pytest.mark.parametrize(("asked", "most"), [(0, 60_000), (1, 1_000), (10**9, 1_000_000)])
+@pytest.mark.limit
 def test_a_result_keeps_to_its_limits(asked, most, sample):
     catalog = Catalog(sample.app(), Access())
     arguments = {"how": "huge", "max_chars": asked}
     assert most - 500 < len(catalog.call(catalog.app, "kernforge_act", arguments).text) <= most
 
 
+@pytest.mark.limit
 def test_an_error_and_a_guide_keep_to_their_limits(project, talk_inside):
     async def conversation(client):
         guide = {"request": "list find get pack function workspace run answer", "limit": 99}

@@ -156,6 +156,7 @@ def test_progress_rises_and_a_cancelled_call_frees_the_server(installed_sample, 
     assert seen == sorted(set(seen))
 
 
+@pytest.mark.limit
 def test_a_script_gets_every_reply_whatever_else_it_pipes_in(project):
     project.plugins = ["mcp"]
     hello = {"protocolVersion": "2024-11-05", "capabilities": {}}
@@ -177,6 +178,7 @@ def test_a_script_gets_every_reply_whatever_else_it_pipes_in(project):
     assert not results[2]["isError"]
 
 
+@pytest.mark.limit
 def test_a_call_that_outlasts_the_input_does_not_keep_the_server(monkeypatch):
     monkeypatch.setattr(pipes, "LAST_REPLY_SECONDS", 0.05)
 

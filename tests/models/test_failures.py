@@ -81,6 +81,7 @@ def test_retry_after_as_a_date(monkeypatch):
     assert failures.from_response(429, "", {"retry-after": "soon"}).wait is None
 
 
+@pytest.mark.limit
 def test_the_time_limit_covers_a_reply_that_trickles(model_server, ask, monkeypatch):
     monkeypatch.setenv("KERNFORGE_REQUEST_TIMEOUT_SECONDS", "0.3")
     monkeypatch.setenv("KERNFORGE_MAX_REQUEST_RETRIES", "0")
@@ -125,6 +126,7 @@ def test_the_cross_reviewer_never_falls_back(model_server, configure, ask):
         ask(role="cross_review")
 
 
+@pytest.mark.limit
 def test_roles_on_one_server_share_its_limit(project, model_server, configure):
     configure(model_routes={"provider_limits": {"openai-compatible": 2}})
     model_server.assign("analysis_worker", "worker")

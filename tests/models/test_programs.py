@@ -115,6 +115,7 @@ def test_cancel_ends_the_program_and_its_children(project, play):
         assert process.status() == psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.limit
 def test_a_program_that_prints_too_much(play, ask, monkeypatch):
     monkeypatch.setattr(failures, "LARGEST_REPLY_BYTES", 100)
     play("claude", claude("x" * 100))

@@ -153,6 +153,7 @@ def test_automatic_checkpoints(project):
     assert [each["name"] for each in listed] == ["before an edit"]
 
 
+@pytest.mark.limit
 def test_a_checkpoint_is_named_by_the_start_of_its_id_and_listed_to_a_limit(project):
     first = project.run("checkpoint", "create", "First", "--json").json["id"]
     project.run("checkpoint", "create", "x" * (shelf.MAX_NAME + 1))
@@ -163,6 +164,7 @@ def test_a_checkpoint_is_named_by_the_start_of_its_id_and_listed_to_a_limit(proj
     assert listed["total"] == 2
 
 
+@pytest.mark.limit
 def test_a_file_that_is_too_large_or_held_open_is_left_out(project, monkeypatch):
     def read(path):
         if path.name == "held.opendb":
@@ -178,6 +180,7 @@ def test_a_file_that_is_too_large_or_held_open_is_left_out(project, monkeypatch)
     assert project.run("checkpoint", "rollback", "--remove-new", "--json").json["removed"] == []
 
 
+@pytest.mark.limit
 def test_a_large_file_is_compared_but_not_shown(project):
     project.run("checkpoint")
     project.write("a.c", "x" * (checkpoints.MAX_DIFF_BYTES + 1))

@@ -103,6 +103,7 @@ def test_a_refused_write_says_what_went_before(driver, gh, monkeypatch):
     assert (run.status, "Posted the comments" in run.out, "HTTP 403" in run.err) == (2, True, True)
 
 
+@pytest.mark.limit
 def test_gh_has_a_time_limit(driver, gh, monkeypatch):
     monkeypatch.setattr("kernforge.github.SECONDS", 0)
     assert "gave no answer within 0 s" in driver.review("pr", "--github")["notes"][0]

@@ -114,6 +114,7 @@ def test_spent_allowance_is_waited_out_before_asking(project, server):
     assert server.slept == [31]
 
 
+@pytest.mark.limit
 def test_long_wait_keeps_what_came(project, server):
     server.page([1], f"{server.url}/2")
     server.replies.append((403, {"Retry-After": "3600"}, {}))
@@ -131,6 +132,7 @@ def test_long_wait_keeps_what_came(project, server):
         ([(200, {}, {"items": []})], "no issue"),
     ],
 )
+@pytest.mark.limit
 def test_failure_keeps_the_last_file(project, server, replies, cause):
     earlier = project.write(ISSUES, "earlier")
     server.replies += replies
@@ -188,11 +190,13 @@ def test_normalize_refuses_other_json(project, text):
     assert (outcome.status, "a.json" in outcome.err) == (2, True)
 
 
+@pytest.mark.limit
 def test_a_reply_past_the_limit_is_refused(project, server):
     server.replies.append((200, {}, b" " * ((32 << 20) + 1)))
     assert "more than 32 MiB" in search(project, "crash").err
 
 
+@pytest.mark.limit
 def test_limits_of_pages_and_of_an_issue(project, server):
     for number in range(30):
         server.page([number], f"{server.url}/more")
@@ -204,6 +208,7 @@ def test_limits_of_pages_and_of_an_issue(project, server):
 @pytest.mark.parametrize(
     ("arguments", "figure"), [(["x" * 257], "256"), (["crash", "--limit", "1001"], "1000")]
 )
+@pytest.mark.limit
 def test_a_request_past_a_limit_is_not_sent(project, server, arguments, figure):
     assert figure in search(project, *arguments).err
     assert server.requests == []

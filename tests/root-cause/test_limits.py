@@ -3,6 +3,8 @@
 import json
 from itertools import product
 
+from kernforge.testing.git import Repository
+from kernforge_root_cause import history
 from kernforge_root_cause.fulltext import Terms
 from kernforge_root_cause.symptom import read_symptom
 
@@ -29,3 +31,40 @@ def test_matches_are_cut(project):
     )
     command = ("root-cause-patterns", "match", "gizmo wobbles", "--pattern-pack", "p.json")
     assert len(project.run(*command, "--json").json["matches"]) == 10
+
+
+def test_history_is_read_only_so_far(limits, project, monkeypatch):
+    commits, files, regressed = limits("History")
+    assert (commits, files, regressed) == (history.MAX_COMMITS, *[history.MAX_FILES] * 2)
+    monkeypatch.setattr(history, "MAX_COMMITS", 1)
+    repository = Repository(project.root, monkeypatch)
+
+    def commit(factor, *names):
+        for name in names:
+            project.write(f"{name}.c", f"int {name}(int tariff)\n{{\nreturn {factor};\n}}\n")
+        repository.commit()
+
+    def with_history():
+        result = project.run("find-root-cause", "tariff is wrong", "--limit", 99, "--json").json
+        kinds = {c["function"]: [r["kind"] for r in c["reasons"]] for c in result["candidates"]}
+        return [name for name in kinds if "history" in kinds[name]]
+
+    names = [f"Rate{number}" for number in range(files + 1)]
+    commit(1, *names)
+    commit(2, names[0])
+    commit(2, names[1])
+    assert with_history() == [names[1]]
+    commit(3, *names)
+    assert len(with_history()) == files
+
+
+def test_a_long_function_is_shown_in_part(limits, project, model_server, monkeypatch):
+    [most] = limits("A root-cause shard")
+    monkeypatch.setattr("kernforge_root_cause.workers.run._CONTEXT_TOKENS_A_LINE", 1)
+    project.plugins = ["root-cause", "models"]
+    model_server.default = {"hypotheses": []}
+    filler = "    step();\n" * most
+    project.write("a.c", f"void Kick(void) {{\n{filler}    party_members--;\n{filler}}}\n")
+    project.run("find-root-cause", f"party members go wrong at a.c:{most + 2}")
+    sent = model_server.requests[0].last
+    assert "party_members--" in sent and most - 10 < sent.count("step();") < most

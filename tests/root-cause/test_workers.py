@@ -124,6 +124,7 @@ def test_a_model_supplies_search_terms_that_the_source_has(find, model_server):
     assert find("it crashes sometimes")["vague"]
 
 
+@pytest.mark.limit
 def test_what_a_model_is_sent_and_may_answer_is_cut(project, find, model_server):
     project.write("long.c", f"void KickParty(void) {{\n{'members += invites; ' * 10}PAST;\n}}\n")
     invented = [hypothesis(f"Guess {n}.", place(400, "x")) for n in range(6)]

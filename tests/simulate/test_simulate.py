@@ -147,6 +147,7 @@ def test_risks_become_evidence_and_a_fix_cancels_them(project):
     assert [(one.subject, one.outcome) for one in stored()[1:]] == [(risk.subject, "passed")]
 
 
+@pytest.mark.limit
 def test_records_beyond_the_limit_are_counted(project, monkeypatch):
     monkeypatch.setattr(facts, "MAX_EVIDENCE", 25)
     result = run(project, TAMPER, *(failure("signing") for _ in range(30)))

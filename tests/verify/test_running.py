@@ -73,6 +73,7 @@ def test_statuses_and_when_a_run_stops(project, steps, configure):
     ("how", "seconds", "status"),
     [("detach", "60", "failed"), ("detach", "1", "passed"), ("stay", "0", "passed")],
 )
+@pytest.mark.limit
 def test_nothing_outlives_a_step(project, steps, configure, how, seconds, status):
     configure(spawner(project, how, seconds))
     step = steps("--timeout", "3" if status == "failed" else "50")["spawn"]
