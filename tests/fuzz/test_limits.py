@@ -185,8 +185,8 @@ def test_too_much_to_ingest(limits, bench):
 def test_source_on_the_coverage_page(limits, bench, monkeypatch):
     assert limits("Source in `coverage.html`") == [page.MAX_LINES]
     monkeypatch.setattr(page, "MAX_LINES", 3)
-    bench.project.write("a.c", "shown();\n" * 3)
+    bench.project.write("a.c", "shown();\n" * 3 + "hidden();\n")
     bench.project.write("b.c", "hidden();\n")
-    coverage = [FunctionCoverage("A", "a.c", (1, 3)), FunctionCoverage("B", "b.c", (1,))]
+    coverage = [FunctionCoverage("A", "a.c", (1, 4)), FunctionCoverage("B", "b.c", (1,))]
     html = page.coverage_page(bench.project.app(), Campaign("fc-1", "one", ""), coverage)
     assert (html.count("shown();"), html.count("hidden();")) == (3, 0)

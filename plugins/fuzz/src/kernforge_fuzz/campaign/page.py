@@ -52,11 +52,13 @@ class Listing(NamedTuple):
 
 def coverage_page(app: App, campaign: Campaign, coverage: Sequence[FunctionCoverage]) -> str:
     room = MAX_LINES
-    listings = {}
+    listings: dict[str, list[Listing]] = {}
     for file, functions in groupby(coverage, lambda each: each.file):
         text = _source(app, file) if room > 0 else []
-        listings[file] = [_listing(each, text) for each in sorted(functions, key=_span)]
-        room -= sum(len(each.lines) for each in listings[file])
+        listings[file] = []
+        for function in sorted(functions, key=_span):
+            listings[file].append(listing := _listing(function, text, room))
+            room -= len(listing.lines)
     template = (files("kernforge_fuzz.campaign") / "coverage.html").read_text("utf-8")
     body = (
         jinja2.Environment(autoescape=True)
@@ -86,11 +88,11 @@ def _span(coverage: FunctionCoverage) -> tuple[int, int]:
     return min(lines), max(lines)
 
 
-def _listing(coverage: FunctionCoverage, text: list[str]) -> Listing:
+def _listing(coverage: FunctionCoverage, text: list[str], room: int) -> Listing:
     first, last = _span(coverage)
     states = dict.fromkeys(coverage.missed, "missed") | dict.fromkeys(coverage.covered, "ran")
     lines = [
         Line(number, states.get(number, ""), line, f"{coverage.file}:{number}")
-        for number, line in enumerate(text[first - 1 : last], first)
+        for number, line in enumerate(text[first - 1 : last][:room], first)
     ]
     return Listing(coverage.function, percent([coverage]), lines)
