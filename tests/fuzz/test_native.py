@@ -23,6 +23,16 @@ def test_every_broken_contract_is_found_and_none_once_fixed(native):
     assert fixed["reached"] > 100
 
 
+def test_callbacks_and_other_entry_points_set_state_and_find_bugs(native):
+    native.add("callbacks.cpp")
+    run = native.fuzz("Log::Add", "--no-source-scan")
+    assert native.plausible(run) == native.marked("callbacks.cpp")
+    assert not run["native"]["stand_ins"]
+
+    fixed = native.fuzz("Log::Add", "--no-source-scan", "-D", "FIXED", seconds=1)["native"]
+    assert (fixed["status"], fixed["crashes"], fixed["caveats"]) == ("clean", [], [])
+
+
 def test_common_routines_are_modelled(native):
     native.add("routines.c")
     run = native.fuzz("Control", "--no-source-scan")
@@ -32,11 +42,25 @@ def test_common_routines_are_modelled(native):
 
 def test_a_pointer_that_the_harness_made_up_confirms_nothing(native):
     source = """
-        typedef struct { char *Bytes; } RING;
-        void Poke(RING *Ring, unsigned char At) { if (Ring->Bytes) Ring->Bytes[At] = 1; }
+        struct RING { char *Bytes; };
+        struct Tool {
+            void Poke(RING *Ring, unsigned char At) { if (Ring->Bytes) Ring->Bytes[At] = 1; }
+        };
     """
-    native.project.write("ring.c", source)
+    native.project.write("ring.cpp", source)
     assert native.fuzz("Poke", seconds=1)["native"]["status"] == "spurious"
+
+
+def test_a_handler_without_its_dispatcher_gets_its_own_transfer_method(native):
+    source = """
+        #include <ntddk.h>
+        void Fill(PIRP Irp, PIO_STACK_LOCATION Stack) {
+            ULONG size = Stack->Parameters.DeviceIoControl.OutputBufferLength;
+            RtlZeroMemory(Irp->AssociatedIrp.SystemBuffer, size);
+        }
+    """
+    native.project.write("fill.c", source)
+    assert native.fuzz("Fill", "--no-source-scan", seconds=1)["native"]["status"] == "clean"
 
 
 def test_microsofts_dialect_keeps_its_meaning(native):
@@ -90,6 +114,13 @@ def test_a_plain_parser_gets_an_exact_buffer(native):
     )
     [call] = inputs.decode((native.root / crash["input"]).read_bytes())
     assert call.data.startswith(bytes.fromhex("3412ed5e"))
+
+
+def test_a_crash_takes_the_class_of_the_cause_that_it_proves(native):
+    native.add_example()
+    crashes = native.fuzz("ChannelLoadCurve", seconds=1)["native"]["crashes"]
+    assert {each["class"] for each in crashes} == {"integer-overflow"}
+    assert native.run("fuzz-func", "repro").status == 1
 
 
 def test_a_finding_becomes_a_test_that_passes_once_it_is_fixed(native):

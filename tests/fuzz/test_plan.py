@@ -180,4 +180,4 @@ def test_a_plan_of_a_huge_dispatcher_is_cut(bench):
     assert len(run["code_observations"]) == 200
     assert len((folder / "dict.txt").read_text().splitlines()) == 400
     assert len(list(folder.glob("corpus/sequences/*"))) == 24
-    assert len(list(folder.glob("corpus/seed-plain-*"))) == 64 * 5
+    assert len(list(folder.glob("corpus/seed-plain-*"))) == 64 * 6

@@ -18,7 +18,7 @@ static NTSTATUS Finish(PIRP Irp, ULONG_PTR Information)
 {
     Irp->IoStatus.Status = STATUS_SUCCESS;
     Irp->IoStatus.Information = Information;
-    IoCompleteRequest(Irp, IO_NO_INCREMENT); // BUG infoleak
+    IoCompleteRequest(Irp, IO_NO_INCREMENT);
     return STATUS_SUCCESS;
 }
 
@@ -65,7 +65,7 @@ NTSTATUS Control(PDEVICE_OBJECT Device, PIRP Irp)
         if (out < sizeof(REPLY)) break;
         if (!BROKEN) RtlZeroMemory(words, sizeof(REPLY));
         ((REPLY *)words)->Kind = 1;
-        ((REPLY *)words)->Value = 2;
+        ((REPLY *)words)->Value = 2; // BUG infoleak
         return Finish(Irp, sizeof(REPLY));
     case CODE(3, METHOD_BUFFERED):
         if (!BROKEN) break;

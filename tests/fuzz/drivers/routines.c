@@ -67,7 +67,7 @@ static void Padded(PIRP Irp, PCHAR Text, ULONG Size)
     struct { UCHAR Kind; ULONG Value; } reply;
     PVOID output = Irp->MdlAddress ? MmGetSystemAddressForMdlSafe(Irp->MdlAddress, NormalPagePriority) : NULL;
     reply.Kind = 1, reply.Value = 2;
-    if (output && MmGetMdlByteCount(Irp->MdlAddress) >= sizeof(reply)) RtlCopyMemory(output, &reply, sizeof(reply));
+    if (output && MmGetMdlByteCount(Irp->MdlAddress) >= sizeof(reply)) RtlCopyMemory(output, &reply, sizeof(reply)); // BUG infoleak
 }
 
 /* The routines give Windows' results, and a last member may run on. */
@@ -103,7 +103,7 @@ NTSTATUS Control(PDEVICE_OBJECT Device, PIRP Irp)
         text[size - 1] = 0;
         if (Handlers[i].Code == stack->Parameters.DeviceIoControl.IoControlCode) Handlers[i].Handle(Irp, text, size);
     }
-    IoCompleteRequest(Irp, IO_NO_INCREMENT); // BUG infoleak
+    IoCompleteRequest(Irp, IO_NO_INCREMENT);
     return STATUS_SUCCESS;
 }
 

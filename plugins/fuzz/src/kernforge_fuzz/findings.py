@@ -13,7 +13,9 @@ from kernforge_fuzz.model import Crash
 
 # What the scanner may call a bug that shows itself at run time as the key.
 _SAME_BUG = {
-    "buffer-length": ("integer-overflow", "infoleak", "double-fetch"),
+    "buffer-length": ("integer-overflow", "infoleak", "double-fetch", "type-confusion"),
+    "missing-probe": ("type-confusion",),
+    "wild-pointer": ("type-confusion",),
     "infoleak": ("buffer-length", "uninitialized"),
     "use-after-free": ("double-free",),
     "double-free": ("use-after-free",),
@@ -22,6 +24,11 @@ _SAME_BUG = {
     "null-deref": ("unchecked-result",),
     "unhandled-exception": ("missing-probe",),
 }
+# A sanitizer sees only the effect of these. The crash takes the class of the finding it proves.
+_EFFECTS = {
+    "integer-overflow": ("buffer-length",),
+    "type-confusion": ("buffer-length", "missing-probe", "wild-pointer"),
+}
 # A bug may show a few lines after its cause. One further off is another bug.
 _NEAR_LINES = 20
 _MILDER = ("leak", "hang", "lock", "irql", "divide-by-zero")
@@ -29,6 +36,11 @@ _MILDER = ("leak", "hang", "lock", "irql", "divide-by-zero")
 
 def severity_of(crash: Crash) -> Severity:
     return "medium" if crash.bug_class in _MILDER else "high"
+
+
+def same_class(known: Crash, found: Crash) -> bool:
+    """Whether a fresh crash has a stored one's class, or is the effect of it."""
+    return found.bug_class in (known.bug_class, *_EFFECTS.get(known.bug_class, ()))
 
 
 def confirm(app: App, run_id: str, crash: Crash, findings: Iterable[Finding]) -> Crash:
@@ -48,6 +60,8 @@ def confirm(app: App, run_id: str, crash: Crash, findings: Iterable[Finding]) ->
     if app.storage.get(FINDINGS, finding.id) is None:
         app.storage.put([finding.record()])
     crash = evolve(crash, finding_id=finding.id)
+    if crash.bug_class in _EFFECTS.get(finding.bug_class, ()):
+        crash = evolve(crash, bug_class=finding.bug_class)
     return evolve(crash, evidence_id=record_outcome(app, run_id, crash, crashes=True))
 
 

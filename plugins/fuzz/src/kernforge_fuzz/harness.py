@@ -32,7 +32,7 @@ _SYSTEM_OBJECTS = {
 _BYTES = re.compile(r"(?i)(?:L?PC?)?(?:void|u?char|byte|u?int8(?:_t)?|w?str|wch(?:ar)?)\*?")
 _TEXT = re.compile(r"L?PC?(W?)STR|char\*")
 _LENGTH = re.compile(r"(?i)len|size|count|bytes|^c[bc]|^n$")
-_NOT_INPUT = re.compile(r"(?i)context|extension|state|object|handle|adapter")
+_NOT_INPUT = re.compile(r"(?i)^this |context|extension|state|object|handle|adapter")
 _SIZED = re.compile(r"reads|writes|updates|count")
 _UNCALLED_ROLES = {"device-control", "read", "write", "internal-control", "oid-request", "unload"}
 _FILTER_ROLES = {"filter-pre-operation", "filter-post-operation", "filter-message"}
@@ -42,7 +42,7 @@ _TEMPLATE = """\
 /* The harness for {target}. It is compiled inside {file},
  * so it can name a static function. The shim's "{kind}" driver turns each input into calls. */
 static const unsigned kf_codes[] = {{{codes}KF_MORE_CODES 0}};
-static const unsigned char kf_majors[] = {{{majors}}};
+static const unsigned char kf_majors[] = {{{majors}}}, kf_doors[] = {{{doors}0}};
 
 static void kf_invoke(void) {{{invoke}}}
 
@@ -50,12 +50,14 @@ struct kf_harness {{
     const char *driver;
     void *entry;
     void (*invoke)(void);
-    unsigned code_count, major_count, device_flags;
+    unsigned code_count, major_count, door_count, device_flags;
+    int method;
     const unsigned *codes;
-    const unsigned char *majors;
+    const unsigned char *majors, *doors;
 }} kf_target __asm__("kf_target") = {{
     "{kind}", (void *){entry}, kf_invoke,
-    sizeof kf_codes / sizeof kf_codes[0] - 1, sizeof kf_majors, {flags:#x}, kf_codes, kf_majors,
+    sizeof kf_codes / sizeof kf_codes[0] - 1, sizeof kf_majors, sizeof kf_doors - 1, {flags:#x},
+    {method}, kf_codes, kf_majors, kf_doors,
 }};
 """
 
@@ -63,18 +65,25 @@ struct kf_harness {{
 def harness(target: Target) -> str:
     entry = target.functions.get(target.chain[0])
     invoke = ""
-    if entry and target.kind in ("direct", "oid"):
+    method = bool(entry and entry.parameters and entry.variables[0].name == "this")
+    if entry and target.kind in ("direct", "callback", "oid"):
         values = dict(sorted(_arguments(entry), key=lambda each: "number" not in each[1]))
         lines = [f"unsigned long a{n} = (unsigned long){value};" for n, value in values.items()]
-        lines.append(f"{entry.name}({', '.join(f'KF_ANY(a{n})' for n in sorted(values))});")
+        callee, arguments = entry.name, [f"KF_ANY(a{n})" for n in sorted(values)]
+        if method:
+            owner, _, name = entry.name.rpartition("::")
+            callee, arguments = f"(({owner} *)a0)->{name}", arguments[1:]
+        lines.append(f"{callee}({', '.join(arguments)});")
         invoke = "".join(f"\n    {line}" for line in lines) + "\n"
     return _TEMPLATE.format(
         target=target.symbol.name,
         file=re.sub(r"[^\w.-]", "_", Path(target.entry.file).name, flags=re.ASCII),
         kind=target.kind,
-        entry=target.entry.name,
+        entry="kf_invoke" if target.kind == "direct" or method else target.entry.name,
         codes="".join(f"{each.code:#x}, " for each in surface.control_codes(target)),
         majors=", ".join(map(str, surface.majors(target))),
+        doors="".join(f"{door:#x}, " for door in surface.doors(target)),
+        method=surface.transfer_method(target),
         flags=surface.device_flags(target),
         invoke=invoke,
     )
@@ -126,11 +135,11 @@ def _length_of(function: ir.Function, number: int) -> int | None:
 
 def recipe(target: Target, defines: Sequence[str], directories: Sequence[str]) -> Recipe:
     program = target.program
-    own = [n for n, each in enumerate(program.symbols) if _belongs(target, each.file)]
+    own = [n for n, each in enumerate(program.symbols) if target.owns(each.file)]
     numbers = closure(program, [target.chain[0], *own])
     entry_unit = _unit_of(program, target.entry.file, target.driver)
     mains = {program.symbols[number].file for number in numbers}
-    mains |= {file for file in program.units if _belongs(target, file)}
+    mains |= {file for file in program.units if target.owns(file)}
     mains = {file for file in mains if not file.lower().endswith(HEADER_SUFFIXES)}
     builds = read_builds(sorted({program.units[file].project for file in mains} - {""}), [])
     sources = {}
@@ -161,16 +170,8 @@ def _never_called(target: Target, number: int) -> bool:
     majors = set(re.findall(r"MajorFunction\[(\w*)]", " ".join(program.slots[number])))
     if majors and majors.isdisjoint(("", "0", "2", "18")):  # create, close and cleanup are sent
         idle |= {"dispatch"}
-    return bool(roles) and roles <= idle and not program.callers[number]
-
-
-def _belongs(target: Target, file: str) -> bool:
-    """Loose files in one folder may be separate drivers: they are, if they repeat a name."""
-    program = target.program
-    if file == target.entry.file or driver_of(program, file) != target.driver:
-        return file == target.entry.file
-    own = {each.name for each in program.units[target.entry.file].symbols if not each.static}
-    return not any(each.name in own for each in program.units[file].symbols if not each.static)
+    sent = number in target.neighbours
+    return bool(roles) and roles <= idle and not program.callers[number] and not sent
 
 
 def _unit_of(program: Program, file: str, driver: str) -> str:

@@ -12,10 +12,27 @@ MAX_DATA = 4096
 SPARE_USER_ADDRESS = 0x30000000
 KERNEL_ADDRESS = 0xFFFF800000001000
 DEVICE_CONTROL = 14
+CLEANUP = 18
+# `kf_door`: a call to another entry point than the target's. The first two add a major function.
+REQUEST, OPERATION = 0x80, 0xC0
+MESSAGE, DISCONNECT, PROCESS, THREAD, IMAGE, OPEN_HANDLE, REGISTRY = range(0xE0, 0xE7)
+OTHER_PROCESS = 0x2000
 
 _HEADER = struct.Struct("<IIIBBBBIHH")
 _POINTERS = ("valid", "null", "at the end of a page", "misaligned", "kernel", "unmapped")
 _MAJORS = {0: "create", 2: "close", 3: "read", 4: "write", 6: "set information", 18: "cleanup"}
+_REQUESTS = {
+    **_MAJORS,
+    **{REQUEST + major: name for major, name in _MAJORS.items()},
+    **{OPERATION + major: f"filtered {name}" for major, name in _MAJORS.items()},
+    MESSAGE: "port message",
+    DISCONNECT: "port disconnect",
+    PROCESS: "process callback",
+    THREAD: "thread callback",
+    IMAGE: "image callback",
+    OPEN_HANDLE: "handle callback",
+    REGISTRY: "registry callback",
+}
 
 
 class Call(NamedTuple):
@@ -35,7 +52,7 @@ class Call(NamedTuple):
         kinds = [self.pointers & 15, self.pointers >> 4]
         named = [_POINTERS[kind] if 0 < kind < len(_POINTERS) else "" for kind in kinds]
         extras = {
-            "request": _MAJORS.get(self.major, ""),
+            "request": _REQUESTS.get(self.major, ""),
             "code": self.code and f"{self.code:#x}",
             "data": self.data.hex(" "),
             "input_pointer": named[0],

@@ -184,6 +184,8 @@ def _write_inputs(
     corpus = {scenario.seed: ([call], scenario.finding_id) for scenario, call in solved}
     for number, call in enumerate(seeds.plain_calls(target, codes), 1):
         corpus[f"corpus/seed-plain-{number:03}.bin"] = [call], "plain"
+    for number, calls in enumerate(seeds.crossings(target, codes), 1):
+        corpus[f"corpus/seed-crossing-{number:03}.bin"] = calls, "sequence"
     for number, order in enumerate(seeds.sequences(target, codes), 1):
         calls = seeds.sequence_calls(order)
         corpus[f"corpus/seed-sequence-{number:02}.bin"] = calls, "sequence"

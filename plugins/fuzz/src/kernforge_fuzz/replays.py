@@ -12,7 +12,7 @@ from kernforge import KernforgeError
 from kernforge.app import App
 from kernforge.ids import is_latest
 from kernforge_fuzz import inputs, store
-from kernforge_fuzz.findings import finding_status, record_outcome, still_failing
+from kernforge_fuzz.findings import finding_status, record_outcome, same_class, still_failing
 from kernforge_fuzz.model import Crash, Run
 from kernforge_fuzz.native import session
 from kernforge_fuzz.planning import Source, existing_paths
@@ -91,7 +91,7 @@ def _input_path(app: App, run: Run, crash: Crash) -> Path:
 def _judge(app: App, crash: Crash, result: session.Replayed) -> Replay:
     found = [from_root(app, each) for each in result.crashes]
     # The faulty lines may have moved into another function since.
-    same = [each for each in found if each.bug_class == crash.bug_class]
+    same = [each for each in found if same_class(crash, each)]
     others = tuple(each for each in found if each.plausible and each not in same)
     if same:
         return Replay(crash, "failed", f"{same[0].file}:{same[0].line}: {same[0].message}", others)

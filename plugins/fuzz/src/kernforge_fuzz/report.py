@@ -109,7 +109,9 @@ def _translated(sections: dict[str, list[Part]], app: App) -> dict[str, list[Par
 
 
 def _outline(run: Run, whole: bool) -> dict[str, list[Part]]:
-    way = "The harness calls" if run.entry_kind == "direct" else "Input arrives through"
+    way = (
+        "The harness calls" if run.entry_kind in ("direct", "callback") else "Input arrives through"
+    )
     scenarios = run.scenarios[: None if whole else _SHOWN_SCENARIOS]
     risks = [
         (s.score, s.severity, s.bug_class, f"{s.file}:{s.line}", s.finding_id)

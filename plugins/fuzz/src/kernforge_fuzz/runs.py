@@ -107,7 +107,12 @@ def _settled(
     for known in earlier:
         same = (known.fingerprint, known.line) == (crash.fingerprint, crash.line)
         if same and finding_status(app, known.finding_id) == "native-confirmed":
-            return evolve(crash, finding_id=known.finding_id, evidence_id=known.evidence_id)
+            return evolve(
+                crash,
+                bug_class=known.bug_class,
+                finding_id=known.finding_id,
+                evidence_id=known.evidence_id,
+            )
     return confirm(app, run.id, crash, findings)
 
 

@@ -19,6 +19,9 @@ MAX_SEQUENCES = 24
 MAX_WORDS = 400
 _MAX_SEEDED_CODES = 64
 _ROOMY = 256
+_LONG = 4096
+_MAX_CROSSINGS = 200
+_CHOICES = range(1, 8)
 _KERNEL_POINTERS = {"user_input": 0x04, "user_output": 0x40}
 _USER_POINTER = struct.pack("<Q", inputs.SPARE_USER_ADDRESS)
 
@@ -31,7 +34,7 @@ def solved_call(target: Target, report: Report, codes: Sequence[ControlCode]) ->
         for e in report.inputs
         if 0 <= e.offset < inputs.MAX_DATA - 8
     ]
-    if target.kind == "direct" and (entry := target.functions.get(target.chain[0])):
+    if target.kind in ("direct", "callback") and (entry := target.functions.get(target.chain[0])):
         given = {each.name: each.value for each in report.inputs if each.source == "parameter"}
         numbers = [each for each in entry.variables[: entry.parameters] if not each.pointer]
         starts = accumulate(map(number_size, numbers), initial=0)
@@ -68,6 +71,30 @@ def plain_calls(target: Target, codes: Sequence[ControlCode]) -> Iterator[Call]:
             yield Call(code, _ROOMY, _ROOMY, major, failure=1)
             yield Call(code, _ROOMY, _ROOMY, major, race=1, data=_USER_POINTER)
             yield Call(code, _ROOMY, _ROOMY, major, data=_USER_POINTER * 8)
+            yield Call(code, _LONG, _LONG, major)
+    if target.kind.startswith("notify"):
+        event = surface.majors(target)[0]
+        yield from (Call(0, _LONG, 1, event, choices=choices) for choices in _CHOICES)
+
+
+def crossings(target: Target, codes: Sequence[ControlCode]) -> Iterator[list[Call]]:
+    """A call to another entry point, and then one to the target's; or between two of them."""
+    process = struct.pack("<I", inputs.OTHER_PROCESS)
+
+    def calls(majors: Sequence[int], wanted: Sequence[ControlCode]) -> Iterator[Call]:
+        for major in majors:
+            controls = major % inputs.REQUEST == inputs.DEVICE_CONTROL
+            for code in [each.code for each in wanted] if wanted and controls else [0]:
+                yield Call(code, _ROOMY, _ROOMY, major)
+
+    own = calls(surface.majors(target), [each for each in codes if each.reaches_target][:4])
+    rows = (
+        row
+        for last in own
+        for other in calls(surface.doors(target), codes[:_MAX_SEEDED_CODES])
+        for row in ([other, last], [other._replace(data=process), last], [last, other, last])
+    )
+    return islice(rows, _MAX_CROSSINGS)
 
 
 def sequences(target: Target, codes: Sequence[ControlCode]) -> Iterator[list[ControlCode]]:
@@ -96,7 +123,11 @@ def sequence_calls(order: Sequence[ControlCode]) -> list[Call]:
 
 def dictionary(target: Target) -> str:
     """libFuzzer's format: the constants and strings that the code compares its input with."""
-    words = {_USER_POINTER, struct.pack("<Q", inputs.KERNEL_ADDRESS)}
+    words = {
+        _USER_POINTER,
+        struct.pack("<I", inputs.OTHER_PROCESS),
+        struct.pack("<Q", inputs.KERNEL_ADDRESS),
+    }
     for test in target.expressions(ir.Compare):
         for side in (test.left, test.right):
             if isinstance(side, int) and abs(side) > 0xFF:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
+from kernforge_fuzz import inputs
 from kernforge_fuzz.calls import closure
 from kernforge_fuzz.inputs import DEVICE_CONTROL
 from kernforge_fuzz.model import ControlCode, Observation
-from kernforge_fuzz.targets import Target
+from kernforge_fuzz.targets import Target, input_role
 from kernforge_scan.planning import reachable
 from kernforge_source import ir
 from kernforge_source.symbols import Ioctl
@@ -25,8 +26,33 @@ _SINKS = {
 }
 _PARAMETERS = {"DeviceIoControl": DEVICE_CONTROL, "Write": 4, "Read": 3, "Set": 6, "Create": 0}
 _FILTERED_MAJORS = (0, 2, 3, 4, 5, 6, 9, 12, 13, DEVICE_CONTROL, 18)
+_NOTIFICATIONS = {
+    "process-notify": inputs.PROCESS,
+    "thread-notify": inputs.THREAD,
+    "image-notify": inputs.IMAGE,
+    "object-callback": inputs.OPEN_HANDLE,
+    "registry-callback": inputs.REGISTRY,
+}
+_REQUESTS = {
+    "device-control": (DEVICE_CONTROL,),
+    "wdf-device-control": (DEVICE_CONTROL,),
+    "wdf-request": (DEVICE_CONTROL, 3, 4),
+    "read": (3,),
+    "wdf-read": (3,),
+    "write": (4,),
+    "wdf-write": (4,),
+    "create": (0,),
+}
+_DOORS = {
+    **{role: [door] for role, door in _NOTIFICATIONS.items()},
+    **{role: [inputs.REQUEST + major for major in each] for role, each in _REQUESTS.items()},
+    "filter-message": [inputs.MESSAGE],
+    "filter-pre-operation": [inputs.OPERATION + major for major in (0, 4, 6)],
+    "filter-post-operation": [inputs.OPERATION + major for major in (0, 4, 6)],
+}
 _FROM_THE_SYSTEM = {15, 16, 22, 23, 27}
 _DO_BUFFERED_IO, _DO_DIRECT_IO = 0x4, 0x10
+_METHODS_BY_FIELD = {"Type3InputBuffer": 3, "MdlAddress": 2, "SystemBuffer": 0, "UserBuffer": 3}
 _FLAGS_BY_FIELD = {"SystemBuffer": _DO_BUFFERED_IO, "MdlAddress": _DO_DIRECT_IO, "UserBuffer": 0}
 
 
@@ -50,7 +76,8 @@ def control_codes(target: Target) -> list[ControlCode]:
             )
             names = tuple(program.symbols[each].name for each in handlers)
             found[code] = ControlCode(ioctl.name, code, ioctl.method, ioctl.access, names, leads)
-    if not found and DEVICE_CONTROL in majors(target) and target.kind != "direct":
+    sent = {DEVICE_CONTROL, inputs.REQUEST + DEVICE_CONTROL} & {*majors(target), *doors(target)}
+    if not found and sent and target.kind != "direct":
         # They are looked up in a table, or taken apart first.
         files = {program.symbols[number].file for number in target.functions}
         for each in (each for file in sorted(files) for each in program.units[file].ioctls):
@@ -81,6 +108,8 @@ def majors(target: Target) -> list[int]:
     """The major functions to send."""
     program, entry = target.program, target.chain[0]
     roles = program.roles[entry]
+    if notification := _NOTIFICATIONS.get(input_role(program, entry)):
+        return [notification]
     if target.kind == "wdf-transfer":
         return [major for major, role in ((3, "wdf-read"), (4, "wdf-write")) if role in roles]
     if target.kind in ("wdf-default", "wdf-caller"):
@@ -96,14 +125,41 @@ def majors(target: Target) -> list[int]:
     return used or [0 if target.kind.startswith("filter") else DEVICE_CONTROL]
 
 
+def doors(target: Target) -> list[int]:
+    """The calls to send to the driver's other entry points."""
+    program = target.program
+    found = {
+        door for n in target.neighbours for r in program.roles[n] for door in _DOORS.get(r, ())
+    }
+    if any("MajorFunction[]" in s for n in target.neighbours for s in program.slots[n]):
+        found |= {inputs.REQUEST + major for major in (0, 3, 4, DEVICE_CONTROL)}
+    # A caller can close its handle or its port, and open it again.
+    if target.kind.startswith(("irp", "wdf")) or any(door < inputs.OPERATION for door in found):
+        found.add(inputs.REQUEST + inputs.CLEANUP)
+    if target.kind == "port-message" or inputs.MESSAGE in found:
+        found.add(inputs.DISCONNECT)
+    if target.kind == "port-connect":  # a second connection may be more than the port allows
+        found -= {inputs.MESSAGE, inputs.DISCONNECT}
+    return sorted(found - {*majors(target)})
+
+
 def device_flags(target: Target) -> int:
     """The transfer method of a device that the harness has to make itself."""
     fields = _fields(target)
     return next((flag for name, flag in _FLAGS_BY_FIELD.items() if name in fields), _DO_BUFFERED_IO)
 
 
+def transfer_method(target: Target) -> int:
+    """A handler without its dispatcher gets the method that it was written for; any other, -1."""
+    fields = _fields(target)
+    if target.program.slots[target.chain[0]] or "IoControlCode" in fields:
+        return -1
+    return next((method for name, method in _METHODS_BY_FIELD.items() if name in fields), -1)
+
+
 def _fields(target: Target) -> str:
-    return " ".join({load.field for load in target.expressions(ir.Load)})
+    own = closure(target.program, target.chain[:1])
+    return " ".join({load.field for load in target.expressions(ir.Load, own)})
 
 
 def observations(target: Target, relative: Callable[[str], str]) -> Iterator[Observation]:

@@ -35,7 +35,20 @@ ENTRY_KINDS = {
     "filter-post-operation": "filter-post",
     "create": "irp",
     "dispatch": "irp",
+    "process-notify": "notify",
+    "image-notify": "notify",
+    "registry-callback": "notify",
+    "object-callback": "notify",
+    "thread-notify": "notify",
 }
+# Another entry point that leads to more functions than this costs too much to build and to run.
+MAX_NEIGHBOUR_FUNCTIONS = 200
+# What Windows calls in answer to something that the driver set up, and the shim does too.
+_CALLED_BACK_ROLES = {"worker", "dpc", "cancel", "unload"}
+_CALLED_BACK = re.compile(
+    r"Evt(?:File|Cleanup|Destroy)|WDF_(?:FILEOBJECT|TIMER|WORKITEM|DPC)_CONFIG"
+    r"|WdfRequestMarkCancelable|FltCreateCommunicationPort#6|PostOperation"
+)
 _RISKY_CALL = re.compile(r"Copy|Move|Probe|Alloc|memcpy|Retrieve")
 
 
@@ -53,7 +66,35 @@ class Target:
     def kind(self) -> str:
         role = input_role(self.program, self.chain[0])
         in_caller = role == "wdf-request" and self.entry.parameters[:1] == ("WDFDEVICE",)
+        if role == "process-notify" and "PROCESS" in "".join(self.entry.parameters[:1]):
+            return "notify-ex"
+        if not role and _is_called_back(self.program, self.chain[0]):
+            return "callback"
         return "wdf-caller" if in_caller else ENTRY_KINDS.get(role, "direct")
+
+    @cached_property
+    def neighbours(self) -> list[int]:
+        """The driver's other entry points, through which the target's state may be set."""
+        program = self.program
+        if self.kind in ("direct", "oid"):
+            return []
+        return [
+            number
+            for number, symbol in enumerate(program.symbols)
+            if number != self.chain[0]
+            and program.slots[number]
+            and input_role(program, number)
+            and self.owns(symbol.file)
+            and len(closure(program, [number])) <= MAX_NEIGHBOUR_FUNCTIONS
+        ]
+
+    def owns(self, file: str) -> bool:
+        """Loose files in one folder may be separate drivers: they are, if they repeat a name."""
+        units = self.program.units
+        if file == self.entry.file or driver_of(self.program, file) != self.driver:
+            return file == self.entry.file
+        own = {each.name for each in units[self.entry.file].symbols if not each.static}
+        return not any(each.name in own for each in units[file].symbols if not each.static)
 
     @cached_property
     def below(self) -> list[int]:
@@ -62,9 +103,9 @@ class Target:
 
     @cached_property
     def functions(self) -> dict[int, ir.Function]:
-        """Everything that the entry point calls."""
+        """Everything that the entry point and its neighbours call."""
         symbols = self.program.symbols
-        numbers = closure(self.program, self.chain[:1])
+        numbers = closure(self.program, [self.chain[0], *self.neighbours])
         return {number: symbols[number].load() for number in numbers if symbols[number].code}
 
     def expressions(self, kind: type[T], numbers: Iterable[int] | None = None) -> Iterator[T]:
@@ -83,6 +124,11 @@ def input_role(program: Program, number: int) -> str:
     return next((role for role in ENTRY_KINDS if role in program.roles[number]), "")
 
 
+def _is_called_back(program: Program, number: int) -> bool:
+    roles, slots = program.roles[number], program.slots[number]
+    return not _CALLED_BACK_ROLES.isdisjoint(roles) or any(map(_CALLED_BACK.search, slots))
+
+
 def _chain(program: Program, number: int) -> list[int]:
     """Through the real callers, so that their checks hold and every call is a possible one."""
     by_name = _ways_down(program.callers, number)
@@ -94,7 +140,8 @@ def _chain(program: Program, number: int) -> list[int]:
         if entries:
             return ways[(registered or entries)[0]]
     outermost = (each for each in by_name if not program.callers[each] and not program.roles[each])
-    return by_name[next(outermost, number)]
+    called_back = (each for each in by_name if _is_called_back(program, each))
+    return by_name[next(called_back, next(outermost, number))]
 
 
 def _ways_down(callers: Sequence[Sequence[int]], number: int) -> dict[int, list[int]]:

@@ -60,9 +60,9 @@ class Builder:
         if repair.blockers:
             raise Blocked(*repair.blockers)
         for name, file in (self.recipe.target, self.recipe.entry):
-            if not any(unit.definition(name, file) for unit in self._units):
+            if not any(any(unit.bodies(name, file)) for unit in self._units):
                 causes = [each for each in repair.omitted if each.name.startswith(f"{name} ")]
-                why = causes[0].detail if causes else "it is not a function at file scope"
+                why = causes[0].detail if causes else "its definition was not found"
                 raise Blocked(Blocker(classify(why), f"{name} cannot be built: {why}"))
         self._note_inventions(invented, repair.inventor.values)
         self._add_harness()
@@ -109,7 +109,7 @@ class Builder:
         for unit in self._units:
             if unit.file == self.recipe.entry_unit:
                 harness = self.recipe.harness.replace("KF_MORE_CODES ", codes)
-                _insert_after(unit, unit.definition(*self.recipe.entry), harness)
+                _insert_after(unit, next(unit.bodies(*self.recipe.entry))[1], harness)
         for unit in self._units:
             if start := unit.definition("DriverEntry"):
                 _insert_after(unit, start, _DRIVER_ENTRY)
@@ -165,9 +165,8 @@ class Builder:
             raise Blocked(Blocker("abi-or-link", first))
 
 
-def _insert_after(unit: Unit, function: Item | None, text: str) -> None:
+def _insert_after(unit: Unit, function: Item, text: str) -> None:
     """Right after a function, so as to be in its namespace."""
-    assert function
     code, end = unit.code.text, function.end
     directive = code[code.rfind("#line ", 0, end) :].partition("\n")[0]
     resumed = re.sub(r"\d+", str(unit.code.place(end)[1]), directive, count=1)

@@ -25,8 +25,13 @@ _PUNCTUATION = re.compile(r"[;({\[})\]]")
 _NEXT = re.compile(r"\s*+(\w+|\S|$)")
 _LABEL = re.compile(r"\s*+(?:case\b(?:::|[^:;])*+|\w+\s*+):(?!:)")
 _OPEN_SCOPE = re.compile(r'\s*+(?:(?:extern\s*"\s*"|namespace\b[\w\s:]*)\s*\{|[};])')
-_BODY_FOLLOWS = re.compile(r"\)\s*(?:(?:const|noexcept|override|final|volatile)\s*)*$")
+_BODY_FOLLOWS = re.compile(
+    r"\)\s*(?:(?:const|noexcept|override|final|volatile)\s*)*"
+    r"(?:->[\w\s:<>,*&]+|:(?!:)[^;]*\}\s*)?$"  # a trailing return type, or `: member{value}`
+)
 _FUNCTION_NAME = re.compile(r"((?:\w+\s*::\s*)*(?:operator\b[^(]*|~?[\w$]+))\s*\(")
+_CLASS = re.compile(r"\b(?:class|struct|union)\s+(\w+)[^;(){}=]*\{")
+_ACCESS = re.compile(r"\s*+(?:public|private|protected)\s*+:")
 _LINE = re.compile(r'#line (\d+) "(.*)"')
 
 Edit = tuple[int, int, str]
@@ -133,6 +138,22 @@ class Code:
                 return items
             items.append(self._item(start))
             position = items[-1].end
+
+    def functions(self, item: Item) -> Iterator[Item]:
+        """The item if it is a function, or else the methods that are defined inside it."""
+        if item.name:
+            yield item
+        elif record := _CLASS.search(self.outline(item.start, item.end)):
+            position = item.start + record.end()
+            end = self.closing[position - 1] - 1
+            while (start := self.next_token(position).start(1)) < end:
+                if label := _ACCESS.match(self.masked, start):
+                    position = label.end()
+                    continue
+                member = self._item(start)
+                for method in self.functions(member):
+                    yield method._replace(name=f"{record[1]}::{method.name}")
+                position = max(member.end, start + 1)
 
     def _item(self, start: int) -> Item:
         for mark in self.outer_marks(start, len(self.text)):

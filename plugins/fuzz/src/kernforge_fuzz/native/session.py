@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import shutil
 import tempfile
 import time
@@ -16,6 +17,7 @@ from attrs import evolve
 from kernforge import KernforgeError
 from kernforge.files import write_atomic
 from kernforge_fuzz import inputs
+from kernforge_fuzz.findings import same_class
 from kernforge_fuzz.model import Blocker, Crash, FunctionCoverage, Native, NativeStatus
 from kernforge_fuzz.native import triage
 from kernforge_fuzz.native.build import Blocked, Builder
@@ -30,6 +32,7 @@ LINGER_SECONDS = 2
 MAX_WAIT_SECONDS = 30
 SANITIZERS: tuple[Sanitizer, ...] = ("address", "memory")
 _MAX_INPUT_BYTES = 2 * inputs.MAX_DATA
+_IMPLIED = re.compile(r"\boperator (?:new|delete)|::~|\b(\w+)(?:<.*>)?::\1$")
 _LAST_BLOCK_BYTES = 32
 _SHORTEST_LINE_BYTES = 12  # of instrumented, unoptimised code
 
@@ -91,7 +94,7 @@ def replay(job: Job, crashes: Sequence[Crash], *, minimize: bool = False) -> lis
             judge = Triage(fuzzers[crash.sanitizer], crash.sanitizer, builder.doubtful)
             [output] = fuzzers[crash.sanitizer].replay([Path(crash.input).read_bytes()])
             found = [evolve(each, input=crash.input) for each in judge.crashes(output)]
-            same = next((each for each in found if each.bug_class == crash.bug_class), None)
+            same = next((each for each in found if same_class(crash, each)), None)
             if minimize and same and (settled := judge.settle(same)):
                 write_atomic(Path(crash.input), settled[1])
             stops = [f"{where} could not be built" for [where] in output.fields("UNBUILT")]
@@ -116,10 +119,20 @@ def _fuzzer(job: Job, builder: Builder, sanitizer: Sanitizer) -> Fuzzer:
 
 
 def _anchored(crash: Crash, job: Job) -> Crash:
-    """What is seen only once the driver has returned belongs to the target."""
-    if crash.stack:
+    """What is seen only once the driver has returned belongs to the target.
+
+    So does what the target takes or gives back through a wrapper, which is not at fault itself.
+    """
+    name, file = job.recipe.target
+    if not crash.stack:
+        return evolve(crash, function=name, file=file)
+    if crash.bug_class not in ("leak", "lock", "double-free"):
         return crash
-    return evolve(crash, function=job.recipe.target[0], file=job.recipe.target[1])
+    frames = [each for each in crash.stack if not _IMPLIED.search(each.function)] or crash.stack
+    handles_one_request = crash.bug_class != "double-free" and name != job.recipe.entry[0]
+    own = (f for f in frames[:2] if handles_one_request and f"::{f.function}".endswith(f"::{name}"))
+    frame = next(own, frames[0])
+    return evolve(crash, function=frame.function, file=frame.file, line=frame.line)
 
 
 class _Session:

@@ -56,9 +56,18 @@ class Unit:
     declarations: dict[str, str] = field(factory=dict)
     removed: set[str] = field(factory=set)
 
-    def definition(self, name: str, file: str = "") -> Item | None:
-        items = (item for item in self.code.items if item.name == name)
-        return next((i for i in items if not file or self.code.place(i.body)[0] == file), None)
+    def definition(self, name: str) -> Item | None:
+        return next((item for item in self.code.items if item.name == name), None)
+
+    def bodies(self, name: str, file: str) -> Iterator[tuple[Item, Item]]:
+        """Each overload of a function or method, and the item at file scope that holds it."""
+        code = self.code
+        for item in code.items:
+            for each in code.functions(item) if item.name or self.cpp else ():
+                # Either name may lack the namespaces.
+                short, long = sorted((f"::{name}", f"::{each.name}"), key=len)
+                if long.endswith(short) and code.place(each.body)[0] == file:
+                    yield each, item
 
 
 def unbuilt(where: str) -> str:
@@ -78,8 +87,8 @@ def read_units(recipe: Recipe) -> tuple[list[Unit], list[StandIn]]:
     for unit in units:
         unit.code = unit.code.edited(_trim(unit, needed[unit.file], recipe.unused))
         unit.code = seh.rewrite(unit.code)
-        if item := unit.definition(*recipe.target):
-            unit.code = unit.code.edited([(item.body, item.body + 1, "{ kf_reached();")])
+        starts = [each.body for each, _ in unit.bodies(*recipe.target)]
+        unit.code = unit.code.edited((start, start + 1, "{ kf_reached();") for start in starts)
     absent = {
         name for unit in units for name in missing[unit.file] if not _SUPPLIED.fullmatch(name)
     }

@@ -137,6 +137,8 @@
 #define InterlockedExchangePointer(p, value) ({ PVOID kf_old = *(PVOID *)(p); *(PVOID *)(p) = (value); kf_old; })
 #define InterlockedCompareExchangePointer(p, value, expected) \
     ({ PVOID kf_old = *(PVOID *)(p); if (kf_old == (expected)) *(PVOID *)(p) = (value); kf_old; })
+#define InterlockedIncrement16 InterlockedIncrement
+#define InterlockedDecrement16 InterlockedDecrement
 #define InterlockedIncrement64 InterlockedIncrement
 #define InterlockedDecrement64 InterlockedDecrement
 #define InterlockedAdd64 InterlockedAdd
@@ -181,6 +183,14 @@
 #define RtlSIZETToULong RtlSizeTToULong
 #define RtlULongPtrToULong RtlSizeTToULong
 #define RtlSizeTToUShort RtlSizeTToULong
+#define RtlULong64Add RtlSizeTAdd
+#define RtlULong64Sub RtlSizeTSub
+#define RtlULong64Mult RtlSizeTMult
+#define RtlULongToUChar RtlULongToUShort
+#define RtlLongAdd(a, b, result) KF_CHECKED(add, (LONG)(a), (LONG)(b), result)
+#define RtlLongMult(a, b, result) KF_CHECKED(mul, (LONG)(a), (LONG)(b), result)
+#define RtlLongToULong(a, result) RtlLongAdd(a, 0, result)
+#define RtlIntToUInt RtlLongToULong
 
 /* KMDF contexts are known by the name of their type. */
 #define WDF_DECLARE_CONTEXT_TYPE_WITH_NAME(type, accessor) \
@@ -221,6 +231,49 @@ typedef enum _FLT_FILESYSTEM_TYPE {
     FLT_FSTYPE_UNKNOWN, FLT_FSTYPE_RAW, FLT_FSTYPE_NTFS, FLT_FSTYPE_FAT, FLT_FSTYPE_CDFS, FLT_FSTYPE_UDFS,
     FLT_FSTYPE_MUP = 13, FLT_FSTYPE_EXFAT = 22, FLT_FSTYPE_CSVFS = 27, FLT_FSTYPE_REFS
 } FLT_FILESYSTEM_TYPE, *PFLT_FILESYSTEM_TYPE;
+
+typedef enum _RTL_GENERIC_COMPARE_RESULTS { GenericLessThan, GenericGreaterThan, GenericEqual } RTL_GENERIC_COMPARE_RESULTS;
+
+/* Process, handle and registry callbacks. */
+typedef void (*PCREATE_PROCESS_NOTIFY_ROUTINE)(HANDLE, HANDLE, BOOLEAN), (*PCREATE_THREAD_NOTIFY_ROUTINE)(HANDLE, HANDLE, BOOLEAN);
+typedef void (*PCREATE_PROCESS_NOTIFY_ROUTINE_EX)(PEPROCESS, HANDLE, PPS_CREATE_NOTIFY_INFO);
+typedef void (*PLOAD_IMAGE_NOTIFY_ROUTINE)(PUNICODE_STRING, HANDLE, PIMAGE_INFO);
+typedef union _OB_POST_OPERATION_PARAMETERS {
+    struct { ACCESS_MASK GrantedAccess; } CreateHandleInformation, DuplicateHandleInformation;
+} OB_POST_OPERATION_PARAMETERS, *POB_POST_OPERATION_PARAMETERS;
+#define KF_REG_PRE(name) RegNt##name, RegNtPre##name = RegNt##name
+#define KF_REG_BOTH(name) RegNtPre##name, RegNtPost##name
+typedef enum _REG_NOTIFY_CLASS {
+    KF_REG_PRE(DeleteKey), KF_REG_PRE(SetValueKey), KF_REG_PRE(DeleteValueKey), KF_REG_PRE(SetInformationKey),
+    KF_REG_PRE(RenameKey), KF_REG_PRE(EnumerateKey), KF_REG_PRE(EnumerateValueKey), KF_REG_PRE(QueryKey),
+    KF_REG_PRE(QueryValueKey), KF_REG_PRE(QueryMultipleValueKey), KF_REG_BOTH(CreateKey), KF_REG_BOTH(OpenKey),
+    KF_REG_PRE(KeyHandleClose), RegNtPostDeleteKey, RegNtPostSetValueKey, RegNtPostDeleteValueKey,
+    RegNtPostSetInformationKey, RegNtPostRenameKey, RegNtPostEnumerateKey, RegNtPostEnumerateValueKey, RegNtPostQueryKey,
+    RegNtPostQueryValueKey, RegNtPostQueryMultipleValueKey, RegNtPostKeyHandleClose, KF_REG_BOTH(CreateKeyEx),
+    KF_REG_BOTH(OpenKeyEx), KF_REG_BOTH(FlushKey), KF_REG_BOTH(LoadKey), KF_REG_BOTH(UnLoadKey),
+    KF_REG_BOTH(QueryKeySecurity), KF_REG_BOTH(SetKeySecurity), RegNtCallbackObjectContextCleanup,
+    KF_REG_BOTH(RestoreKey), KF_REG_BOTH(SaveKey), KF_REG_BOTH(ReplaceKey), KF_REG_BOTH(QueryKeyName), MaxRegNtNotifyClass
+} REG_NOTIFY_CLASS;
+#define KF_REG_INFORMATION(name, ...) \
+    typedef struct _REG_##name##_INFORMATION { PVOID Object; __VA_ARGS__ PVOID CallContext, ObjectContext, Reserved; } \
+        REG_##name##_INFORMATION, *PREG_##name##_INFORMATION
+/* Renamed, so that it does not clash with the kernel headers' copy. */
+#define _REG_SET_VALUE_KEY_INFORMATION kf_set_value_tag
+#define REG_SET_VALUE_KEY_INFORMATION kf_set_value
+#define PREG_SET_VALUE_KEY_INFORMATION kf_set_value_pointer
+KF_REG_INFORMATION(DELETE_KEY, );
+KF_REG_INFORMATION(KEY_HANDLE_CLOSE, );
+KF_REG_INFORMATION(RENAME_KEY, PUNICODE_STRING NewName;);
+KF_REG_INFORMATION(DELETE_VALUE_KEY, PUNICODE_STRING ValueName;);
+KF_REG_INFORMATION(SET_VALUE_KEY, PUNICODE_STRING ValueName; ULONG TitleIndex, Type; PVOID Data; ULONG DataSize;);
+KF_REG_INFORMATION(QUERY_VALUE_KEY, PUNICODE_STRING ValueName; KEY_VALUE_INFORMATION_CLASS KeyValueInformationClass;
+                   PVOID KeyValueInformation; ULONG Length; PULONG ResultLength;);
+KF_REG_INFORMATION(POST_OPERATION, NTSTATUS Status; PVOID PreInformation; NTSTATUS ReturnStatus;);
+typedef struct _REG_CREATE_KEY_INFORMATION {
+    PUNICODE_STRING CompleteName; PVOID RootObject, ObjectType; ULONG CreateOptions; PUNICODE_STRING Class;
+    PVOID SecurityDescriptor, SecurityQualityOfService; ACCESS_MASK DesiredAccess, GrantedAccess; PULONG Disposition;
+    PVOID *ResultObject, CallContext, RootObjectContext, Transaction, Reserved;
+} REG_CREATE_KEY_INFORMATION, REG_OPEN_KEY_INFORMATION, *PREG_CREATE_KEY_INFORMATION, *PREG_OPEN_KEY_INFORMATION;
 
 /* What seh.py and the harness use. The layouts are those of host.h. */
 typedef struct { unsigned long long resume[32]; void *outer; int catches, open; } kf_try;

@@ -18,6 +18,7 @@ typedef unsigned long long u64;
 #define KF_MAX_CALLS 8
 #define KF_STACK_DEPTH 12
 #define KF_OBJECT_HEADER 256
+#define KF_OTHER_PROCESS 0x2000 /* the id of the first process that callbacks hear of */
 #define KF_REACH (1ULL << 36) /* a 32-bit index times a small element */
 
 /* An input is a row of these, each followed by `size` bytes of data. inputs.py writes the same layout. */
@@ -30,6 +31,12 @@ typedef struct __attribute__((packed)) {
     u32 choices; /* a bit for each question that the shim answers either way */
     u16 repeat, size;
 } kf_call;
+
+/* A call's `major` is a major function for the target's entry point, or from KF_REQUEST up it goes to another one. */
+enum kf_door {
+    KF_REQUEST = 0x80, KF_OPERATION = 0xC0, /* plus a major function: for the device, and for the minifilter */
+    KF_MESSAGE = 0xE0, KF_DISCONNECT, KF_PROCESS, KF_THREAD, KF_IMAGE, KF_OPEN_HANDLE, KF_REGISTRY,
+};
 
 enum kf_pointer { KF_VALID, KF_NULL, KF_WINDOW_END, KF_MISALIGNED, KF_KERNEL, KF_UNMAPPED };
 
@@ -46,6 +53,7 @@ typedef struct {
     enum kf_kind kind;
     int references, subtype;
     u8 live, paged, counted, reachable;
+    u8 freed_by_target;
     u8 opaque; /* a kernel object: past KF_OBJECT_HEADER it holds zeros, where Windows has undocumented fields */
     void (*destroy)(void *);
     kf_stack origin;
@@ -70,6 +78,8 @@ typedef struct {
     const char *stand_in;   /* something made up took part in a call */
     const char *incomplete; /* why the driver's state may differ from its state on Windows */
     u64 tail, tail_size;    /* the part of the system buffer that is past the input */
+    u64 reply, reply_size, reply_length; /* the buffer that goes back to the caller, and where its length is kept */
+    u64 target_frame, target_return;
     u8 irql;
     u32 fallible;
     u64 steps, last_address, stack_top;
@@ -81,9 +91,10 @@ typedef struct {
     const char *driver; /* the name of a function in kernel/run.c's table */
     void *entry;
     void (*invoke)(void);
-    u32 code_count, major_count, device_flags;
+    u32 code_count, major_count, door_count, device_flags;
+    int method; /* the transfer method of every control code, or -1 to leave it to the input */
     const u32 *codes;
-    const u8 *majors;
+    const u8 *majors, *doors; /* for the target's entry point, and for the driver's others */
 } kf_harness;
 
 extern kf_state kf;
@@ -101,6 +112,8 @@ void kf_incomplete(const char *why);
 u64 kf_stand_in(const char *name);
 void kf_unbuilt(const char *where);
 void kf_reached(void);
+int kf_below_target(void);
+int kf_input_looks_unset(void);
 int kf_fails(void);
 int kf_choice(void);
 
@@ -108,6 +121,7 @@ int kf_choice(void);
 void *kf_allocate(u64 size, enum kf_kind kind, int zeroed);
 kf_block *kf_find(const void *address);
 void kf_release(kf_block *block);
+int kf_is_stale(const kf_block *block);
 void *kf_invent(const char *what);
 int kf_is_input(const void *address);
 int kf_invented(const void *address);
@@ -124,15 +138,19 @@ void kf_probe(const void *address, u64 length, u32 alignment, int write);
 void kf_access(u64 address, u64 size, int write);
 void kf_bad_address(u64 address, const char *action);
 int kf_in_input(u64 value, u64 slack);
+const kf_stack *kf_reply_author(void);
 int kf_made_up(u64 address);
 void kf_move(void *target, const void *source, u64 size);
 void kf_fill(void *target, int value, u64 size);
 __attribute__((noreturn)) void kf_raise(int code);
 
+/* host/mutator.c */
+void kf_suggest(const void *text, u64 size);
+
 /* host/sanitizers.c */
 void kf_check_range(const void *address, u64 size, int write);
 long long kf_first_unset(const void *address, u64 size);
-void kf_check_disclosure(const void *address, u64 size);
+void kf_check_disclosure(const void *address, u64 size, const kf_stack *where);
 void kf_set_initialized(const void *address, u64 size, int initialized);
 int kf_checks_initialization(void);
 void kf_catch_faults(void);

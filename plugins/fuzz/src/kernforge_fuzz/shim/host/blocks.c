@@ -26,7 +26,7 @@ void *kf_allocate(u64 size, enum kf_kind kind, int zeroed) {
     /* malloc(0) has one usable byte; the end of a real block has none. */
     u64 slack = kf_checks_initialization() ? MSAN_SLACK : 0;
     block->start = size ? malloc(size + slack) : (u8 *)malloc(16 + slack) + 16;
-    block->size = size, block->kind = kind, block->references = 1, block->destroy = 0;
+    block->size = size, block->kind = kind, block->references = 1, block->subtype = 0, block->destroy = 0;
     block->live = 1, block->paged = block->opaque = 0, block->counted = kind < KF_SYSTEM && kf.reached;
     if (block->counted) kf_capture(&block->origin);
     if (zeroed) memset(block->start, 0, size);
@@ -56,9 +56,16 @@ int kf_near_block(u64 address) {
 static void give_back(kf_block *block) { free(block->size ? block->start : block->start - 16); }
 
 void kf_release(kf_block *block) {
-    block->live = 0;
+    block->live = 0, block->freed_by_target = kf.reached;
     /* Only ASan keeps freed addresses out of use, which kf_find depends on. */
     if (!kf_checks_initialization()) give_back(block);
+}
+
+/* Asked before a block is used. Misuse of what the target freed is about the target, in whichever call it comes. */
+int kf_is_stale(const kf_block *block) {
+    if (!block || block->live) return 0;
+    kf.reached |= block->freed_by_target && block->kind < KF_SYSTEM;
+    return 1;
 }
 
 /* Zeroed memory of unknown size, for state that the driver would have set up on Windows. */

@@ -5,6 +5,7 @@
 #include "../host.h"
 
 #define MAX_DATA 4096
+#define MAX_SUGGESTIONS 32
 
 typedef struct { kf_call call; u8 data[MAX_DATA]; } whole_call;
 
@@ -12,6 +13,21 @@ size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t room);
 
 static whole_call calls[KF_MAX_CALLS];
 static u64 state;
+static struct { u32 size; u8 text[256]; } suggestions[MAX_SUGGESTIONS];
+static u32 suggestion_count;
+
+/* Keeps wide text that the driver compares with, if it is the driver's own and not the input's. */
+void kf_suggest(const void *text, u64 size) {
+    extern char __executable_start[], kf_last_bss;
+    if ((char *)text < __executable_start || (char *)text + size > &kf_last_bss || size > sizeof suggestions[0].text) return;
+    static const void *known[MAX_SUGGESTIONS];
+    for (u32 i = 0; i < suggestion_count; i++)
+        if (known[i] == text) return;
+    if (!size || suggestion_count == MAX_SUGGESTIONS) return;
+    known[suggestion_count] = text, suggestions[suggestion_count].size = size;
+    for (u64 i = 0; i < size; i++) suggestions[suggestion_count].text[i] = ((const u8 *)text)[i];
+    suggestion_count++;
+}
 
 static u32 below(u32 limit) {
     state = state * 6364136223846793005ULL + 1442695040888963407ULL;
@@ -32,6 +48,7 @@ static u32 edge_value(u32 old) {
 static void choose_operation(kf_call *call) {
     if (kf_target.code_count) call->code = kf_target.codes[below(kf_target.code_count)];
     if (kf_target.major_count) call->major = kf_target.majors[below(kf_target.major_count)];
+    if (kf_target.door_count && below(2)) call->major = kf_target.doors[below(kf_target.door_count)];
 }
 
 static void grow(whole_call *one, u32 size) {
@@ -51,8 +68,17 @@ static void set_field(whole_call *one) {
     memcpy(one->data + offset, &value, width);
 }
 
+/* Makes it the whole of a name, or its last part or extension. */
+static void use_suggestion(whole_call *one) {
+    u32 chosen = below(suggestion_count), start = below(2) * (one->call.size & 0x3FE);
+    if (below(2)) one->data[start++] = below(2) ? '.' : '\\', one->data[start++] = 0;
+    memcpy(one->data + start, suggestions[chosen].text, suggestions[chosen].size);
+    one->call.size = start + suggestions[chosen].size;
+}
+
 static void change(whole_call *one) {
     kf_call *call = &one->call;
+    if (suggestion_count && !below(16)) return use_suggestion(one);
     switch (below(24)) {
     case 0: choose_operation(call); break;
     case 1: LLVMFuzzerMutate((u8 *)call, sizeof call->code, sizeof call->code); break;

@@ -123,7 +123,26 @@ void kf_unbuilt(const char *where) {
 }
 
 void kf_reached(void) {
+    u64 *caller = *(u64 **)__builtin_frame_address(0);
     if (!kf.loading) kf.reached = ever_reached = 1;
+    kf.target_frame = (u64)caller, kf.target_return = caller[1];
+}
+
+/* How many of the driver's functions the target has called to get here, or -1 if it is not running. */
+int kf_below_target(void) {
+    int depth = -1;
+    for (u64 *frame = __builtin_frame_address(0); (u64)frame < kf.stack_top && (u64 *)frame[0] > frame; frame = (u64 *)frame[0]) {
+        if ((u64)frame == kf.target_frame && frame[1] == kf.target_return) return depth;
+        depth += frame[1] > (u64)kf_first_code && frame[1] < (u64)kf_last_code;
+    }
+    return -1;
+}
+
+/* An input can spell out the bytes that unset memory is filled with. */
+int kf_input_looks_unset(void) {
+    size_t run = 0;
+    for (size_t i = 0; i < input_size && run < 4; i++) run = input[i] == 0xAA ? run + 1 : 0;
+    return run == 4;
 }
 
 int kf_fails(void) {

@@ -30,12 +30,13 @@ void kf_set_initialized(const void *address, u64 size, int initialized) {
 static void bad_access(const u8 *address, const u8 *first_bad, u64 size, int write) {
     const char *action = write ? "write" : "read";
     void *frame = __builtin_frame_address(0);
+    kf_block *block = kf_find(address);
+    int stale = kf_is_stale(block);
     if (wants_full_report()) __asan_report_error(__builtin_return_address(0), frame, frame, (void *)first_bad, write, size);
     if (kf_made_up((u64)address)) kf_crash("buffer-length", 2, "%s outside a block", action);
-    kf_block *block = kf_find(address);
-    if (block && !block->live)
+    if (stale)
         kf_crash("use-after-free", 0, "%s of %s", action,
-                 block->kind > KF_SYSTEM ? "a request that was already completed" : "memory that was freed");
+                 block->kind > KF_SYSTEM ? "a request or notification that has ended" : "memory that was freed");
     for (int back = 1; !block && back <= 64; back += 7) block = kf_find(address - back);
     if (!block) kf_crash("buffer-length", 0, "%s of size %llu runs outside a buffer", action, size);
     /* Missing state can leave a block too small, but then it was there before the request, or is empty. */
@@ -72,11 +73,11 @@ long long kf_first_unset(const void *address, u64 size) {
     return size && kf_checks_initialization() ? __msan_test_shadow(address, size) : -1;
 }
 
-void kf_check_disclosure(const void *address, u64 size) {
+void kf_check_disclosure(const void *address, u64 size, const kf_stack *where) {
     long offset = kf_first_unset(address, size);
     if (offset < 0) return;
     if (wants_full_report()) __msan_check_mem_is_initialized(address, size);
-    kf_note("infoleak", 0, 0, "byte %ld of the %llu bytes that go to the caller was never set", offset, size);
+    kf_note("infoleak", 0, where, "byte %ld of the %llu bytes that go to the caller was never set", offset, size);
 }
 
 #define ASAN_REPORTS(size) \

@@ -24,6 +24,8 @@ static range probes[TRACKED], reads[TRACKED];
 static u64 dirty[KF_WINDOWS], caller_pointers[TRACKED], read_past_input;
 static u32 probe_count, read_count, pointer_count, repeated_reads;
 static int mapped;
+static enum blame { NOBODY, FILLED_IT, SET_ITS_LENGTH, COPIED_UNSET_BYTES } blame;
+static kf_stack author;
 
 void kf_begin_call(void) {
     for (int i = 0; i < KF_WINDOWS; i++) {
@@ -34,7 +36,7 @@ void kf_begin_call(void) {
         dirty[i] = 0;
     }
     mapped = 1;
-    read_past_input = kf.tail_size = 0;
+    read_past_input = kf.tail_size = kf.reply_size = kf.reply_length = blame = 0;
     probe_count = read_count = pointer_count = repeated_reads = 0;
     kf.reached = kf.raced = kf.null_from_state = kf.fallible = 0;
 }
@@ -133,7 +135,7 @@ static int from_caller(u64 address) {
 }
 
 void kf_bad_address(u64 address, const char *action) {
-    if (address - UNSET_POINTER < 0x1000)
+    if (address - UNSET_POINTER < 0x1000 && !kf_input_looks_unset())
         kf_crash("uninitialized", kf.entered, "%s through a pointer that was never set", action);
     if (from_caller(address) && *action == 'c') kf_crash("type-confusion", 0, "call to an address that the caller chose");
     if (from_caller(address)) kf_crash("missing-probe", 0, "%s at an address that the caller chose, with no probe", action);
@@ -174,6 +176,7 @@ static u64 user_access(u64 address, u64 size, int write) {
 
 static void note_pointer(u64 address) {
     u64 value = *(u64 *)address;
+    if (-value < KF_REACH && kf_invented((void *)address)) kf.null_from_state = 1; /* an offset wraps it round to null */
     if (value >= NULL_PAGES || address - (u64)&kf < sizeof kf) return;
     int is_variable = address - (u64)&kf_first_data < (u64)&kf_last_bss - (u64)&kf_first_data;
     kf_block *block = is_variable ? 0 : kf_find((void *)address);
@@ -194,6 +197,21 @@ static void watch_tail(u64 address, u64 size, int write) {
         read_past_input = address, kf_capture(&where);
 }
 
+/* A reply is checked when its request completes, which is often far from the line that got it wrong. */
+static void watch_reply(u64 address, enum blame reason) {
+    int is_length = address == kf.reply_length;
+    if (is_length) reason = SET_ITS_LENGTH;
+    if (!kf.reached || reason < blame || !(is_length || address - kf.reply < kf.reply_size)) return;
+    int depth = kf_below_target();
+    if (depth < 0 || (is_length && depth)) return;
+    kf_stack here;
+    kf_capture(&here);
+    /* An entry point tends to set the length in one place for all of its requests. */
+    if (!is_length || here.frames[1]) author = here, blame = reason;
+}
+
+const kf_stack *kf_reply_author(void) { return blame ? &author : 0; }
+
 void kf_access(u64 address, u64 size, int write) {
     if (++kf.steps > (kf.loading ? MAX_STEPS / 20 : MAX_STEPS)) kf_crash("hang", 1, "the call does not end");
     if (kf.stack_top - address < MAX_STACK) return;
@@ -202,6 +220,7 @@ void kf_access(u64 address, u64 size, int write) {
     if (address >> 47) kf_bad_address(address, write ? "write" : "read");
     if (address < KF_USER_LIMIT && user_access(address, size, write) < size) kf_raise(ACCESS_VIOLATION);
     if (kf.tail_size) watch_tail(address, size, write);
+    if (write && kf.reply_size) watch_reply(address, FILLED_IT);
     if (kf.irql > 1) {
         kf_block *block = kf_find((void *)address);
         if (block && block->live && block->paged) kf_note("irql", 0, 0, "paged pool is touched at IRQL %d", kf.irql);
@@ -230,7 +249,8 @@ void kf_move(void *target, const void *source, u64 size) {
     kf_check_range(target, part, 1);
     if ((u64)source + part - 1 - kf.tail < kf.tail_size && kf_first_unset(source, part) >= 0 && source != target)
         kf_note("buffer-length", 0, 0, PAST_INPUT);
-    if ((u64)target < KF_USER_LIMIT) kf_check_disclosure(source, part);
+    if ((u64)target < KF_USER_LIMIT) kf_check_disclosure(source, part, 0);
+    else if (kf_first_unset(source, part) >= 0) watch_reply((u64)target, COPIED_UNSET_BYTES);
     if (part) memmove(target, source, part);
     if (part < size) kf_raise(ACCESS_VIOLATION);
 }

@@ -20,7 +20,11 @@ API void RtlFreeUnicodeString(PUNICODE_STRING string) {
     if (string->Buffer) kf_free(string->Buffer);
     *string = (UNICODE_STRING){0};
 }
+
+static void suggest(PCUNICODE_STRING a, PCUNICODE_STRING b) { kf_suggest(a->Buffer, a->Length), kf_suggest(b->Buffer, b->Length); }
+
 API LONG RtlCompareUnicodeString(PCUNICODE_STRING a, PCUNICODE_STRING b, BOOLEAN any_case) {
+    suggest(a, b);
     for (int i = 0; i < min(a->Length, b->Length) / 2; i++) {
         WCHAR x = a->Buffer[i], y = b->Buffer[i];
         if (any_case) x = RtlUpcaseUnicodeChar(x), y = RtlUpcaseUnicodeChar(y);
@@ -29,10 +33,12 @@ API LONG RtlCompareUnicodeString(PCUNICODE_STRING a, PCUNICODE_STRING b, BOOLEAN
     return a->Length - b->Length;
 }
 API BOOLEAN RtlEqualUnicodeString(PCUNICODE_STRING a, PCUNICODE_STRING b, BOOLEAN any_case) {
+    suggest(a, b);
     return a->Length == b->Length && !RtlCompareUnicodeString(a, b, any_case);
 }
 API BOOLEAN RtlPrefixUnicodeString(PCUNICODE_STRING prefix, PCUNICODE_STRING string, BOOLEAN any_case) {
     UNICODE_STRING start = {prefix->Length, prefix->Length, string->Buffer};
+    suggest(prefix, string);
     return prefix->Length <= string->Length && RtlEqualUnicodeString(prefix, &start, any_case);
 }
 API void RtlCopyUnicodeString(PUNICODE_STRING target, PCUNICODE_STRING source) {
@@ -68,6 +74,7 @@ API NTSTATUS RtlUnicodeStringCopyString(PUNICODE_STRING target, const WCHAR *tex
 }
 API BOOLEAN RtlSuffixUnicodeString(PCUNICODE_STRING suffix, PCUNICODE_STRING string, BOOLEAN any_case) {
     UNICODE_STRING end = {suffix->Length, suffix->Length, string->Buffer + (string->Length - suffix->Length) / 2};
+    suggest(suffix, string);
     return suffix->Length <= string->Length && RtlEqualUnicodeString(suffix, &end, any_case);
 }
 API LONG RtlCompareString(const STRING *a, const STRING *b, BOOLEAN any_case) {
@@ -98,3 +105,27 @@ API NTSTATUS kf_convert(PVOID result, SIZE_T to, const void *given, SIZE_T from,
 #define RtlAnsiStringToUnicodeString(target, source, allocate) kf_convert(target, 2, source, 1, allocate, NULL)
 #define RtlUpcaseUnicodeString(target, source, allocate) kf_convert(target, 2, source, 2, allocate, RtlUpcaseUnicodeChar)
 #define RtlDowncaseUnicodeString(target, source, allocate) kf_convert(target, 2, source, 2, allocate, RtlDowncaseUnicodeChar)
+
+API NTSTATUS RtlDuplicateUnicodeString(ULONG flags, PCUNICODE_STRING source, PUNICODE_STRING copy) {
+    USHORT room = source->Length + 2 * (flags & 1);
+    PWCH buffer = room ? kf_pool(room, KF_POOL, 1) : NULL;
+    if (room && !buffer) return STATUS_NO_MEMORY;
+    *copy = (UNICODE_STRING){source->Length, room, RtlCopyMemory(buffer, source->Buffer, source->Length)};
+    return STATUS_SUCCESS;
+}
+API BOOLEAN RtlCreateUnicodeString(PUNICODE_STRING copy, const WCHAR *text) {
+    UNICODE_STRING source;
+    RtlInitUnicodeString(&source, text);
+    return NT_SUCCESS(RtlDuplicateUnicodeString(1, &source, copy));
+}
+API NTSTATUS RtlUnicodeStringValidate(PCUNICODE_STRING string) {
+    int broken = (string->Length | string->MaximumLength) & 1 || string->Length > string->MaximumLength ||
+                 (!string->Buffer && string->MaximumLength);
+    return broken ? STATUS_INVALID_PARAMETER : STATUS_SUCCESS;
+}
+API NTSTATUS RtlHashUnicodeString(PCUNICODE_STRING string, BOOLEAN any_case, ULONG algorithm, PULONG hash) {
+    *hash = 0;
+    for (int i = 0; i < string->Length / 2; i++)
+        *hash = *hash * 65599 + (any_case ? RtlUpcaseUnicodeChar(string->Buffer[i]) : string->Buffer[i]);
+    return STATUS_SUCCESS;
+}

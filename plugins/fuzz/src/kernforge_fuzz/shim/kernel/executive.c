@@ -174,6 +174,7 @@ API NTSTATUS KeDelayExecutionThread(KPROCESSOR_MODE mode, BOOLEAN alertable, PLA
 
 API ULONGLONG KeQueryInterruptTime(void) { return ticks += 10000; }
 API void KeQuerySystemTime(PVOID time) { *(LONGLONG *)time = 133000000000000000LL + KeQueryInterruptTime(); }
+API void ExSystemTimeToLocalTime(PLARGE_INTEGER system, PLARGE_INTEGER local) { *local = *system; }
 #define KeQuerySystemTimePrecise KeQuerySystemTime
 #define KeQueryTickCount KeQuerySystemTime
 API LARGE_INTEGER KeQueryPerformanceCounter(PLARGE_INTEGER frequency) {

@@ -8,7 +8,9 @@ static FLT_RELATED_OBJECTS objects;
 static PFLT_CONTEXT contexts[CONTEXT_TYPES];
 static NTSTATUS (*on_connect)(PFLT_PORT, PVOID, PVOID, ULONG, PVOID *);
 static void (*on_disconnect)(PVOID);
+static PFLT_MESSAGE_NOTIFY on_message;
 static PVOID server_cookie, connection_cookie;
+static int connected;
 
 PCFLT_RELATED_OBJECTS kf_related_objects(void) {
     if (!objects.Size)
@@ -28,7 +30,7 @@ API NTSTATUS FltCreateCommunicationPort(PFLT_FILTER filter, PFLT_PORT *port, POB
                                         PVOID connect, PVOID disconnect, PVOID message, LONG most) {
     *port = (PFLT_PORT)NEW(u64);
     if (!on_connect || connect == kf_target.entry || message == kf_target.entry)
-        on_connect = connect, on_disconnect = disconnect, server_cookie = cookie;
+        on_connect = connect, on_disconnect = disconnect, on_message = message, server_cookie = cookie;
     return STATUS_SUCCESS;
 }
 API void FltCloseClientPort(PFLT_FILTER filter, PFLT_PORT *port) { *port = NULL; }
@@ -99,9 +101,9 @@ API void FltDeleteContext(PFLT_CONTEXT context) {
 #define FltSetStreamHandleContext(instance, file, ...) kf_set_context(FLT_STREAMHANDLE_CONTEXT, __VA_ARGS__)
 #define FltSupportsStreamContexts(file) TRUE
 #define FltSupportsStreamHandleContexts(file) TRUE
+API NTSTATUS FltIsDirectory(PFILE_OBJECT file, PFLT_INSTANCE instance, PBOOLEAN answer) { return *answer = kf_choice(), 0; }
 #define FltIsOperationSynchronous(data) TRUE
 
-#define KF_VOLUME_NAME L"\\Device\\HarddiskVolume1"
 API NTSTATUS kf_get_file_name(PFLT_FILE_NAME_INFORMATION *result) {
     kf_require_irql(APC_LEVEL, "a file name query");
     PFLT_FILE_NAME_INFORMATION names = *result = kf_pool(sizeof *names, KF_FILE_NAME, 1);
@@ -201,6 +203,8 @@ static void attach_instance(void) {
 }
 
 void kf_filter_start(void) {
+    static int started;
+    if (started++) return;
     if (!registration) kf_incomplete("no filter was registered");
     else if (registration->InstanceSetupCallback) kf_load_step(attach_instance);
 }
@@ -215,15 +219,7 @@ static const FLT_OPERATION_REGISTRATION *find_operation(void) {
     return found;
 }
 
-void kf_filter_send(void) {
-    const FLT_OPERATION_REGISTRATION *operation = find_operation();
-    FLT_OPERATION_REGISTRATION alone = {kf_major()};
-    if (!operation) {
-        if (strcmp(kf_target.driver, "filter-post")) alone.PreOperation = kf_target.entry;
-        else alone.PostOperation = kf_target.entry;
-        if (registration) kf_stand_in("an operation that the filter did not register for");
-        operation = &alone;
-    }
+static void run_operation(const FLT_OPERATION_REGISTRATION *operation) {
     PFLT_CALLBACK_DATA data = kf_callback_data(operation->MajorFunction);
     PVOID *context = NEW(PVOID);
     FLT_PREOP_CALLBACK_STATUS verdict = operation->PreOperation ? operation->PreOperation(data, &objects, context) :
@@ -233,6 +229,23 @@ void kf_filter_send(void) {
     data->Flags |= FLTFL_CALLBACK_DATA_POST_OPERATION;
     data->IoStatus.Status = kf_choice() ? STATUS_ACCESS_DENIED : STATUS_SUCCESS;
     operation->PostOperation(data, &objects, InterlockedExchangePointer(context, NULL), 0);
+}
+
+void kf_filter_send(void) {
+    const FLT_OPERATION_REGISTRATION *operation = find_operation();
+    FLT_OPERATION_REGISTRATION alone = {kf_major()};
+    if (!operation) {
+        if (strcmp(kf_target.driver, "filter-post")) alone.PreOperation = kf_target.entry;
+        else alone.PostOperation = kf_target.entry;
+        if (registration) kf_stand_in("an operation that the filter did not register for");
+    }
+    run_operation(operation ? operation : &alone);
+}
+
+void kf_filter_operation(UCHAR major) {
+    const FLT_OPERATION_REGISTRATION *each = registration ? registration->OperationRegistration : NULL;
+    while (each && each->MajorFunction != IRP_MJ_OPERATION_END && each->MajorFunction != major) each++;
+    if (each && each->MajorFunction == major) kf_load_late(kf_filter_start), run_operation(each);
 }
 
 void kf_port_connect(void) {
@@ -245,8 +258,8 @@ void kf_port_connect(void) {
 }
 
 static void connect_plainly(void) {
-    if (!on_connect || !NT_SUCCESS(on_connect((PFLT_PORT)NEW(u64), server_cookie, NULL, 0, &connection_cookie)))
-        kf_incomplete("the port did not accept a connection");
+    connected = on_connect && NT_SUCCESS(on_connect((PFLT_PORT)NEW(u64), server_cookie, NULL, 0, &connection_cookie));
+    if (!connected) kf_incomplete("the port did not accept a connection");
 }
 
 void kf_port_open(void) {
@@ -262,10 +275,24 @@ static PVOID probed_buffer(int window, int pointer, ULONG *length) {
     return buffer;
 }
 
-void kf_port_send(void) {
+static void send_message(PFLT_MESSAGE_NOTIFY routine) {
     ULONG in = kf.call.input_length, out = kf_buffer_length(kf.call.output_length), returned = 0;
     PVOID input = probed_buffer(KF_INPUT_WINDOW, kf.call.pointers & 15, &in);
     PVOID output = probed_buffer(KF_OUTPUT_WINDOW, kf.call.pointers >> 4, &out);
     kf.request = NEW(u64);
-    ((PFLT_MESSAGE_NOTIFY)kf_target.entry)(connection_cookie, input, in, output, out, &returned);
+    routine(connection_cookie, input, in, output, out, &returned);
+}
+
+void kf_port_send(void) {
+    if (!connected) kf_load_late(kf_port_open);
+    send_message(kf_target.entry);
+}
+
+void kf_port_message(void) {
+    if (!connected && on_message) kf_load_late(kf_port_open);
+    if (connected && on_message) send_message(on_message);
+}
+
+void kf_port_close(void) {
+    if (InterlockedExchange(&connected, 0) && on_disconnect) on_disconnect(InterlockedExchangePointer(&connection_cookie, NULL));
 }

@@ -80,6 +80,7 @@ API void WdfObjectDelete(WDFOBJECT handle) {
     if (doomed == missing || doomed->deleted) return;
     for (object *child = doomed->child; child; child = child->sibling)
         if (!child->deleted) WdfObjectDelete(child);
+    kf_cancel(doomed);
     if (doomed->cleanup) doomed->cleanup(doomed);
     if (doomed->destroy && !doomed->references) doomed->destroy(doomed);
     if (doomed->owns_buffer && !doomed->references) kf_release(kf_find(doomed->memory.buffer));
@@ -239,6 +240,21 @@ API void WdfCollectionRemove(WDFCOLLECTION handle, WDFOBJECT item) {
     owner->collection.count = kept;
     WdfObjectDereference(item);
 }
+#define WdfCollectionRemoveItem(handle, index) WdfCollectionRemove(handle, WdfCollectionGetItem(handle, index))
+#define WdfCollectionGetLastItem(handle) WdfCollectionGetItem(handle, WdfCollectionGetCount(handle) - 1)
+API void WdfObjectAcquireLock(WDFOBJECT handle) { kf_acquire(kf_object(handle), EXCLUSIVE); }
+#define WdfObjectReleaseLock(handle) WdfWaitLockRelease((WDFWAITLOCK)(handle))
+
+API NTSTATUS WdfLookasideListCreate(PWDF_OBJECT_ATTRIBUTES attributes, SIZE_T size, POOL_TYPE type,
+                                    PWDF_OBJECT_ATTRIBUTES for_memory, ULONG tag, WDFLOOKASIDE *handle) {
+    CREATE(handle, attributes, 0);
+    made->lookaside.size = size;
+    if (for_memory) made->lookaside.attributes = *for_memory;
+    return STATUS_SUCCESS;
+}
+API NTSTATUS WdfMemoryCreateFromLookaside(WDFLOOKASIDE list, WDFMEMORY *handle) {
+    return WdfMemoryCreate(&kf_object(list)->lookaside.attributes, NonPagedPool, 0, kf_object(list)->lookaside.size, handle, NULL);
+}
 
 API NTSTATUS kf_create_work(PVOID routine, KIRQL irql, PWDF_OBJECT_ATTRIBUTES attributes, PVOID *handle) {
     CREATE(handle, attributes, 0);
@@ -275,7 +291,11 @@ static void power_up(void) {
             return kf_incomplete("the device did not start");
 }
 
+int kf_uses_wdf(void) { return driver != NULL; }
+
 void kf_wdf_start(void) {
+    static int started;
+    if (started++) return;
     if (add_device) kf_load_step(add);
     if (!kf_wdf_device) {
         PWDFDEVICE_INIT init = WdfPdoInitAllocate(NULL);

@@ -17,6 +17,7 @@ typedef struct object {
             PFN_WDF_REQUEST_COMPLETION_ROUTINE completion; WDFCONTEXT context;
         } request;
         struct { PUCHAR buffer; SIZE_T size; } memory;
+        struct { SIZE_T size; WDF_OBJECT_ATTRIBUTES attributes; } lookaside;
         struct { PVOID routine; KIRQL irql; } work;
         struct { struct object **items; ULONG count; } collection;
         KIRQL old_irql;

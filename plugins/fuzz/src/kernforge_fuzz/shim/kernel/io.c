@@ -2,10 +2,15 @@
 #include "shared.h"
 
 #define MAX_PENDING 16
+#define SHORT_TEXT 1024
+#define LONGEST_TEXT 0xFF00
+#define PATH_PART 200
 
 DRIVER_OBJECT kf_driver;
 PFILE_OBJECT kf_file;
+static PFILE_OBJECT earlier_file; /* a second handle, which is used again once kf_file is closed */
 static PDEVICE_OBJECT target_device;
+static int started, is_open;
 static PIRP pending[MAX_PENDING];
 static KSPIN_LOCK cancel_lock;
 
@@ -22,11 +27,12 @@ API NTSTATUS IoCreateDevice(PDRIVER_OBJECT driver, ULONG extension_size, PUNICOD
     FALLIBLE;
     PDEVICE_OBJECT device = *created = kf_new_device(extension_size);
     device->DeviceType = type, device->Characteristics = characteristics, device->Flags = DO_DEVICE_INITIALIZING;
+    if (exclusive) device->Flags |= DO_EXCLUSIVE;
     device->NextDevice = kf_driver.DeviceObject, kf_driver.DeviceObject = device;
     return STATUS_SUCCESS;
 }
 #define IoCreateDeviceSecure(driver, size, name, type, characteristics, exclusive, security, guid, created) \
-    IoCreateDevice(driver, size, name, type, characteristics, exclusive, created)
+    (kf_restrict_callers(), IoCreateDevice(driver, size, name, type, characteristics, exclusive, created))
 #define WdmlibIoCreateDeviceSecure IoCreateDeviceSecure
 API PDEVICE_OBJECT IoAttachDeviceToDeviceStack(PDEVICE_OBJECT device, PDEVICE_OBJECT lower) { return lower; }
 
@@ -86,11 +92,16 @@ void *kf_request_buffer(ULONG size, ULONG filled) {
     return buffer;
 }
 
+/* The prefix, then the call's data. A long input length puts a deep path between the two. */
 UNICODE_STRING kf_input_string(const WCHAR *prefix) {
-    USHORT start = 2 * kf_wcslen(prefix), given = min(kf.call.size, 1024) & ~1;
-    UNICODE_STRING string = {start + given, start + given, kf_allocate(start + given, KF_SYSTEM, 0)};
+    ULONG wanted = min(kf_buffer_length(kf.call.input_length), LONGEST_TEXT) & ~1;
+    USHORT start = 2 * kf_wcslen(prefix), given = min(kf.call.size, SHORT_TEXT) & ~1;
+    USHORT gap = wanted > SHORT_TEXT ? wanted - given : 0, size = start + gap + given;
+    UNICODE_STRING string = {size, size, kf_allocate(size, KF_SYSTEM, 0)};
     RtlCopyMemory(string.Buffer, prefix, start);
-    RtlCopyMemory((PUCHAR)string.Buffer + start, kf.data, given);
+    RtlFillMemory((PUCHAR)string.Buffer + start, gap, 'A');
+    for (ULONG i = PATH_PART; i < gap / 2; i += PATH_PART) string.Buffer[start / 2 + i] = '\\';
+    RtlCopyMemory((PUCHAR)string.Buffer + start + gap, kf.data, given);
     return string;
 }
 
@@ -122,6 +133,8 @@ static void attach_buffers(packet *request, int method, ULONG *in, ULONG *out, P
     irp->UserBuffer = kf_user_buffer(KF_OUTPUT_WINDOW, KF_VALID, *out);
     if (method == METHOD_BUFFERED) request->returned = request->system_buffer, request->returned_length = *out;
     else irp->MdlAddress = kf_locked_mdl(request->mapped = kf_request_buffer(*out, *out), request->mapped_length = *out);
+    kf.reply = (u64)(request->returned ? request->returned : request->mapped), kf.reply_size = *out;
+    kf.reply_length = (u64)&irp->IoStatus.Information;
 }
 
 static void attach_transfer(packet *request, PIO_STACK_LOCATION stack) {
@@ -149,9 +162,9 @@ PIRP kf_new_request(PDEVICE_OBJECT device, UCHAR major) {
     stack->FileObject = request->irp.Tail.Overlay.OriginalFileObject = kf_file;
     if (major == IRP_MJ_DEVICE_CONTROL || major == IRP_MJ_FILE_SYSTEM_CONTROL) {
         __typeof__(stack->Parameters.DeviceIoControl) *control = &stack->Parameters.DeviceIoControl;
-        control->IoControlCode = kf.call.code;
+        control->IoControlCode = kf_target.method < 0 ? kf.call.code : (kf.call.code & ~3) | kf_target.method;
         control->InputBufferLength = kf.call.input_length, control->OutputBufferLength = kf.call.output_length;
-        attach_buffers(request, kf.call.code & 3, &control->InputBufferLength, &control->OutputBufferLength,
+        attach_buffers(request, control->IoControlCode & 3, &control->InputBufferLength, &control->OutputBufferLength,
                        &control->Type3InputBuffer);
     } else if (major == IRP_MJ_READ || major == IRP_MJ_WRITE) {
         attach_transfer(request, stack);
@@ -200,10 +213,11 @@ API NTSTATUS kf_acquire_remove_lock(void) { return kf_fails() ? STATUS_DELETE_PE
 #define IoAcquireRemoveLock(lock, tag) kf_acquire_remove_lock()
 
 void kf_check_returned(const void *buffer, ULONG room, NTSTATUS status, ULONG_PTR information) {
+    const kf_stack *author = (u64)buffer == kf.reply ? kf_reply_author() : NULL;
     if (!room || NT_ERROR(status)) return;
     if (information > room)
-        kf_note("infoleak", 0, 0, "%llu bytes are said to be returned, but the caller's buffer holds %u", information, room);
-    else kf_check_disclosure(buffer, information);
+        kf_note("infoleak", 0, author, "%llu bytes are said to be returned, but the caller's buffer holds %u", information, room);
+    else kf_check_disclosure(buffer, information, author);
 }
 
 API void IoCompleteRequest(PIRP irp, CCHAR boost) {
@@ -216,7 +230,7 @@ API void IoCompleteRequest(PIRP irp, CCHAR boost) {
     if (irp->IoStatus.Status == STATUS_PENDING) kf_crash("completion", 0, "a request is completed with STATUS_PENDING");
     if (block->kind != KF_IRP) return;
     kf_check_returned(request->returned, request->returned_length, irp->IoStatus.Status, irp->IoStatus.Information);
-    kf_check_disclosure(request->mapped, request->mapped_length);
+    kf_check_disclosure(request->mapped, request->mapped_length, kf_reply_author());
     if (request->system_buffer) kf_release(kf_find(request->system_buffer));
     kf_release(block);
 }
@@ -286,34 +300,75 @@ static void add_device(void) {
 }
 
 static void open_file(void) {
-    if (!NT_SUCCESS(dispatch(kf_driver.MajorFunction[IRP_MJ_CREATE], IRP_MJ_CREATE)))
-        kf_incomplete("the driver refused to open its device");
+    PDRIVER_DISPATCH create = kf_driver.MajorFunction[IRP_MJ_CREATE];
+    is_open = 1;
+    if (create && !NT_SUCCESS(dispatch(create, IRP_MJ_CREATE))) kf_incomplete("the driver refused to open its device");
 }
 
 void kf_wdm_start(void) {
+    started = 1;
     if (kf_driver.DriverExtension->AddDevice) kf_load_step(add_device);
     if (kf_driver.DeviceObject && kf_driver.DeviceObject->NextDevice) kf_incomplete("the driver has several devices");
     kf_wdm_device();
-    if (kf_driver.MajorFunction[IRP_MJ_CREATE]) kf_load_step(open_file);
+    kf_load_step(open_file);
+}
+
+int kf_wdm_idle(void) {
+    for (int i = 0; i < MAX_PENDING && pending[i]; i++)
+        if (kf_find(pending[i])->live) return 0;
+    return 1;
+}
+
+static PDRIVER_DISPATCH routine_for(UCHAR major) {
+    return kf_driver.MajorFunction[major] || kf_major() != major || strcmp(kf_target.driver, "irp") ?
+           kf_driver.MajorFunction[major] : kf_target.entry;
+}
+
+/* A file is closed only once no request holds it. */
+static void close_file(void) {
+    for (int i = 0; i < MAX_PENDING && pending[i]; i++)
+        if (kf_find(pending[i])->live) IoCancelIrp(pending[i]), kf_check_balance();
+    kf.reached = 0;
+    if (routine_for(IRP_MJ_CLEANUP)) dispatch(routine_for(IRP_MJ_CLEANUP), IRP_MJ_CLEANUP);
+    kf.reached = 0;
+    if (routine_for(IRP_MJ_CLOSE) && kf_wdm_idle()) {
+        dispatch(routine_for(IRP_MJ_CLOSE), IRP_MJ_CLOSE);
+        kf_file->FsContext = kf_file->FsContext2 = NULL; /* what only these point to has leaked */
+    }
+    kf_file = earlier_file, earlier_file = NULL, is_open = kf_file != NULL;
+}
+
+static void open_another(PDRIVER_DISPATCH create) {
+    if (is_open && (earlier_file || target_device->Flags & DO_EXCLUSIVE)) close_file();
+    PFILE_OBJECT usual = kf_file;
+    kf_file = NULL;
+    NTSTATUS status = dispatch(create, IRP_MJ_CREATE);
+    if (status == STATUS_SUCCESS) earlier_file = usual, is_open = 1;
+    else kf_file = usual;
+}
+
+static void deliver(PDRIVER_DISPATCH routine, UCHAR major) {
+    if (major == IRP_MJ_CREATE) return open_another(routine);
+    if (!is_open) kf_load_late(open_file);
+    if (major == IRP_MJ_CLEANUP || major == IRP_MJ_CLOSE) close_file();
+    else dispatch(routine, major);
 }
 
 void kf_wdm_send(void) {
     UCHAR major = kf_major();
-    PFILE_OBJECT usual = kf_file;
-    int ends_file = major == IRP_MJ_CLEANUP || major == IRP_MJ_CLOSE;
     if (kf_driver.MajorFunction[major] && !targets(major)) kf_stand_in("a request that the driver sends elsewhere");
-    if (major == IRP_MJ_CREATE || ends_file) kf_file = NULL; /* these get a file of their own */
-    if (ends_file && kf_driver.MajorFunction[IRP_MJ_CREATE] &&
-        !NT_SUCCESS(dispatch(kf_driver.MajorFunction[IRP_MJ_CREATE], IRP_MJ_CREATE)))
-        kf_incomplete("the driver refused to open its device");
-    if (major == IRP_MJ_CLOSE && kf_driver.MajorFunction[IRP_MJ_CLEANUP])
-        dispatch(kf_driver.MajorFunction[IRP_MJ_CLEANUP], IRP_MJ_CLEANUP);
-    dispatch(kf_target.entry, major);
-    if (usual || ends_file) kf_file = usual;
+    deliver(kf_target.entry, major);
+}
+
+void kf_wdm_request(UCHAR major) {
+    if (!kf_driver.MajorFunction[major] && major != IRP_MJ_CLEANUP) return;
+    if (!started) kf_load_late(kf_wdm_start);
+    deliver(kf_driver.MajorFunction[major], major);
 }
 
 void kf_fast_io_send(void) {
     IO_STATUS_BLOCK status = {0};
+    if (!is_open) kf_load_late(open_file);
     kf.request = kf_new_request(target_device, IRP_MJ_FLUSH_BUFFERS);
     ((PFAST_IO_DEVICE_CONTROL)kf_target.entry)(
         kf_file, TRUE, kf_user_buffer(KF_INPUT_WINDOW, kf.call.pointers & 15, kf.call.input_length), kf.call.input_length,
@@ -321,11 +376,6 @@ void kf_fast_io_send(void) {
         kf.call.code, &status, target_device);
 }
 
-/* The caller exits: its requests are cancelled and its handle is closed. */
 void kf_wdm_close(void) {
-    for (int i = 0; i < MAX_PENDING && pending[i]; i++)
-        if (kf_find(pending[i])->live) IoCancelIrp(pending[i]), kf_check_balance();
-    kf.reached = 0;
-    if (kf_driver.MajorFunction[IRP_MJ_CLEANUP]) dispatch(kf_driver.MajorFunction[IRP_MJ_CLEANUP], IRP_MJ_CLEANUP);
-    if (kf_driver.MajorFunction[IRP_MJ_CLOSE]) dispatch(kf_driver.MajorFunction[IRP_MJ_CLOSE], IRP_MJ_CLOSE);
+    while (is_open) close_file();
 }

@@ -11,7 +11,7 @@ void *kf_pool(SIZE_T size, enum kf_kind kind, int zeroed) {
 
 void kf_free(const void *address) {
     kf_block *block = kf_find(address);
-    if (block && !block->live) kf_crash("double-free", 0, "a block is freed for the second time");
+    if (kf_is_stale(block)) kf_crash("double-free", 0, "a block is freed for the second time");
     if (kf_invented(address)) return;
     if (!block && (address >= (void *)KF_USER_LIMIT) && (u64)address >> 47 == 0)
         kf_crash("invalid-free", 1, "an address is freed that no allocation returned");
@@ -24,7 +24,7 @@ void kf_free(const void *address) {
 void kf_dereference(const void *address) {
     kf_block *block = kf_find(address);
     if (!block || block->kind >= KF_SYSTEM) return;
-    if (!block->live) kf_crash("double-free", 0, "a reference is dropped after the last one");
+    if (kf_is_stale(block)) kf_crash("double-free", 0, "a reference is dropped after the last one");
     if (--block->references) return;
     if (block->destroy) block->destroy(block->start);
     kf_release(block);

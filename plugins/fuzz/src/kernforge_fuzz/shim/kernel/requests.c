@@ -4,6 +4,7 @@
 #define MAX_CANCELABLE 16
 
 static object *cancelable[MAX_CANCELABLE];
+static int outstanding, is_open, rerouted;
 
 API PIRP WdfRequestWdmGetIrp(WDFREQUEST handle) {
     PIRP irp = kf_object(handle)->request.irp;
@@ -84,6 +85,7 @@ API void WdfRequestComplete(WDFREQUEST handle, NTSTATUS status) {
     irp->IoStatus.Status = status;
     kf_object(handle)->request.cancel = NULL;
     WdfObjectDelete(handle);
+    outstanding--;
     IoCompleteRequest(irp, IO_NO_INCREMENT);
 }
 API void WdfRequestCompleteWithInformation(WDFREQUEST handle, NTSTATUS status, ULONG_PTR information) {
@@ -167,7 +169,8 @@ API NTSTATUS WdfDeviceEnqueueRequest(WDFDEVICE device, WDFREQUEST handle) {
     FALLIBLE;
     object *queue = kf_settings(device)->routes[stack_of(handle)->MajorFunction];
     if (!queue) queue = kf_settings(device)->default_queue;
-    if (strcmp(kf_target.driver, "wdf-caller") || !queue) queue = target_queue();
+    if (rerouted && !queue) return STATUS_INVALID_DEVICE_REQUEST;
+    if (!rerouted && (strcmp(kf_target.driver, "wdf-caller") || !queue)) queue = target_queue();
     present(queue, kf_object(handle));
     return STATUS_SUCCESS;
 }
@@ -175,6 +178,7 @@ API NTSTATUS WdfDeviceEnqueueRequest(WDFDEVICE device, WDFREQUEST handle) {
 static object *new_request(UCHAR major) {
     object *request = kf_new_object(&kf_wdf_device->device->request_attributes, NULL);
     request->request.irp = kf_new_request(kf_wdf_device->device->wdm, major);
+    outstanding++;
     return request;
 }
 
@@ -188,14 +192,34 @@ API WDFDEVICE kf_argument_wdf_device(void) { return (WDFDEVICE)kf_wdf_device; }
 
 void kf_wdf_open(void) {
     struct WDFDEVICE_INIT *settings = kf_wdf_device->device;
+    is_open = 1;
     settings->file = kf_new_object(&settings->file_attributes, kf_wdf_device);
     if (settings->files.EvtDeviceFileCreate)
         settings->files.EvtDeviceFileCreate((WDFDEVICE)kf_wdf_device, (WDFREQUEST)new_request(IRP_MJ_CREATE),
                                             (WDFFILEOBJECT)settings->file);
 }
 
+/* A file that a request still holds is not closed, and nothing is sent after that. */
+static int has_file(void) {
+    if (!is_open && !outstanding) kf_load_late(kf_wdf_open);
+    return is_open;
+}
+
+void kf_wdf_request(UCHAR major) {
+    struct WDFDEVICE_INIT *settings = kf_wdf_device->device;
+    object *queue = settings->routes[major] ? settings->routes[major] : settings->default_queue;
+    if (major == IRP_MJ_CLEANUP) return kf_wdf_close();
+    if (major == IRP_MJ_CREATE || !queue || !has_file()) return;
+    object *request = new_request(major);
+    rerouted = 1;
+    if (settings->in_caller_context) settings->in_caller_context((WDFDEVICE)kf_wdf_device, (WDFREQUEST)request);
+    else present(queue, request);
+    rerouted = 0;
+}
+
 void kf_wdf_send(void) {
     PFN_WDF_IO_IN_CALLER_CONTEXT first = kf_wdf_device->device->in_caller_context;
+    if (!has_file()) return;
     object *request = new_request(kf_major());
     if (!strcmp(kf_target.driver, "wdf-caller")) first = kf_target.entry;
     else if (!target_queue()->queue.receives_directly) kf_stand_in("a request that another queue would have checked first");
@@ -204,8 +228,18 @@ void kf_wdf_send(void) {
 }
 
 void kf_wdf_close(void) {
+    if (!is_open) return;
+    struct WDFDEVICE_INIT *settings = kf_wdf_device->device;
     for (int i = 0; i < MAX_CANCELABLE && cancelable[i]; i++) {
         PFN_WDF_REQUEST_CANCEL routine = InterlockedExchangePointer(&cancelable[i]->request.cancel, NULL);
         if (routine) routine((WDFREQUEST)cancelable[i]);
     }
+    is_open = kf.reached = 0;
+    if (settings->files.EvtFileCleanup) settings->files.EvtFileCleanup((WDFFILEOBJECT)settings->file);
+    kf_check_balance();
+    if (outstanding) return;
+    if (settings->files.EvtFileClose) settings->files.EvtFileClose((WDFFILEOBJECT)settings->file);
+    WdfObjectDelete(settings->file);
+    for (int i = 0; i < MAX_CONTEXTS && settings->file->contexts[i].type && !settings->file->references; i++)
+        kf_release(kf_find(settings->file->contexts[i].memory));
 }

@@ -5,37 +5,56 @@ extern PDRIVER_INITIALIZE kf_driver_entry __attribute__((weak));
 
 static void nothing(void) {}
 
-static void start_everything(void) {
-    kf_incomplete("the harness calls the function itself, with arguments of its own making");
-    kf_wdf_start();
-}
-
 static void call_directly(void) {
+    kf_incomplete("the harness calls the function itself, with arguments of its own making");
+    kf_load_late(kf_wdf_start);
     kf.direct = 1;
     kf_target.invoke();
 }
 
+static int calls_sent;
+
+/* Windows calls a work item or an unload routine once for what set it up, so the harness's own call stands alone. */
+static void call_once(void) { if (!calls_sent) call_directly(); }
+
 static void call_ndis(void) { kf_target.invoke(); }
 
-static const struct { const char *name; void (*start)(void), (*send)(void), (*close)(void); } drivers[] = {
-    {"irp", kf_wdm_start, kf_wdm_send, kf_wdm_close},
-    {"fast-io", kf_wdm_start, kf_fast_io_send, kf_wdm_close},
-    {"wdf-control", kf_wdf_start, kf_wdf_send, kf_wdf_close},
-    {"wdf-transfer", kf_wdf_start, kf_wdf_send, kf_wdf_close},
-    {"wdf-default", kf_wdf_start, kf_wdf_send, kf_wdf_close},
-    {"wdf-caller", kf_wdf_start, kf_wdf_send, kf_wdf_close},
-    {"filter-pre", kf_filter_start, kf_filter_send, nothing},
-    {"filter-post", kf_filter_start, kf_filter_send, nothing},
-    {"port-connect", kf_filter_start, kf_port_connect, nothing},
-    {"port-message", kf_port_open, kf_port_send, nothing},
-    {"oid", nothing, call_ndis, nothing},
-    {"direct", start_everything, call_directly, nothing},
+static void start_notify(void) {
+    if (kf_uses_wdf()) kf_wdf_start();
+    kf_notify_start();
+}
+
+static const struct { const char *name; void (*start)(void), (*send)(void); } drivers[] = {
+    {"irp", kf_wdm_start, kf_wdm_send},
+    {"fast-io", kf_wdm_start, kf_fast_io_send},
+    {"wdf-control", kf_wdf_start, kf_wdf_send},
+    {"wdf-transfer", kf_wdf_start, kf_wdf_send},
+    {"wdf-default", kf_wdf_start, kf_wdf_send},
+    {"wdf-caller", kf_wdf_start, kf_wdf_send},
+    {"filter-pre", kf_filter_start, kf_filter_send},
+    {"filter-post", kf_filter_start, kf_filter_send},
+    {"port-connect", kf_filter_start, kf_port_connect},
+    {"port-message", kf_port_open, kf_port_send},
+    {"notify", start_notify, kf_notify_send},
+    {"notify-ex", start_notify, kf_notify_send},
+    {"oid", nothing, call_ndis},
+    {"callback", nothing, call_once},
+    {"direct", nothing, call_directly},
 }, *driver;
 
 /* A step of loading that goes wrong leaves the driver half set up, which later crashes are judged by. */
 void kf_load_step(void (*step)(void)) {
     if (!kf_attempt(step)) kf_incomplete("loading the driver on the shim went wrong");
     kf_forget_locks();
+}
+
+/* Loads a part of the driver when a call first needs it, so that its troubles weigh on no other input. */
+void kf_load_late(void (*step)(void)) {
+    kf_call call = kf.call;
+    int loading = kf.loading;
+    kf.loading = 1, kf.call = (kf_call){0};
+    kf_load_step(step);
+    kf.loading = loading, kf.call = call, kf.request = NULL, kf.steps = 0;
 }
 
 static void enter_driver(void) {
@@ -54,15 +73,42 @@ void kf_load_driver(void) {
     kf.request = NULL;
 }
 
+static void send_elsewhere(UCHAR door) {
+    int framework = kf_uses_wdf() && !kf_driver.MajorFunction[IRP_MJ_CREATE];
+    if (framework) kf_load_late(kf_wdf_start);
+    if (door >= KF_PROCESS) kf_notify(door);
+    else if (door == KF_DISCONNECT) kf_port_close();
+    else if (door == KF_MESSAGE) kf_port_message();
+    else if (door >= KF_OPERATION) kf_filter_operation(door - KF_OPERATION);
+    else if (framework) kf_wdf_request(door - KF_REQUEST);
+    else kf_wdm_request(door - KF_REQUEST);
+}
+
+static int stood_alone(void) { return kf.direct && driver->send == call_once; }
+
 void kf_send_call(void) {
-    driver->send();
+    u32 door = 0;
+    if (stood_alone()) return;
+    while (door < kf_target.door_count && kf_target.doors[door] != kf.call.major) door++;
+    if (door < kf_target.door_count) send_elsewhere(kf.call.major);
+    else driver->send();
+    calls_sent++;
     kf_check_balance();
     kf.request = NULL; /* deferred work runs in no caller's name */
     kf_run_deferred();
 }
 
+/* The caller exits. The driver is unloaded only to run a target that unloading leads to. */
 void kf_close_driver(void) {
-    driver->close();
+    if (kf.direct) return;
+    kf_wdm_close(), kf_wdf_close();
+    kf.reached = 0;
+    kf_port_close();
+    kf_check_balance();
+    if (kf_driver.DriverUnload != kf_target.entry || !kf_wdm_idle()) return;
+    kf.request = NULL;
+    kf_run_deferred();
+    kf_driver.DriverUnload(&kf_driver);
     kf_check_balance();
 }
 

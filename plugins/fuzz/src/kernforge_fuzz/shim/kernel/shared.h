@@ -5,6 +5,7 @@
 #define API __attribute__((weak))
 #define AT_MOST(level) kf_require_irql(level, __func__)
 #define FALLIBLE if (kf_fails()) return STATUS_INSUFFICIENT_RESOURCES
+#define KF_VOLUME_NAME L"\\Device\\HarddiskVolume1"
 #define NEW(type) ((type *)kf_allocate(sizeof(type), KF_SYSTEM, 1))
 
 enum lock_mode { EXCLUSIVE, RECURSIVE, SHARED };
@@ -35,6 +36,8 @@ BOOLEAN kf_defer(void *routine, KIRQL irql, const void *key, void *a, void *b, v
 BOOLEAN kf_cancel(const void *key);
 void kf_run_deferred(void);
 void kf_load_step(void (*step)(void));
+void kf_load_late(void (*step)(void));
+PEPROCESS kf_process(HANDLE id);
 
 ULONG kf_buffer_length(ULONG wanted);
 void *kf_request_buffer(ULONG size, ULONG filled);
@@ -48,6 +51,9 @@ PDEVICE_OBJECT kf_wdm_device(void);
 PCFLT_RELATED_OBJECTS kf_related_objects(void);
 PFLT_CALLBACK_DATA kf_callback_data(UCHAR major);
 
-void kf_wdm_start(void), kf_wdm_send(void), kf_wdm_close(void), kf_fast_io_send(void);
-void kf_wdf_start(void), kf_wdf_send(void), kf_wdf_close(void);
-void kf_filter_start(void), kf_filter_send(void), kf_port_connect(void), kf_port_open(void), kf_port_send(void);
+void kf_wdm_start(void), kf_wdm_send(void), kf_wdm_request(UCHAR major), kf_wdm_close(void), kf_fast_io_send(void);
+void kf_wdf_start(void), kf_wdf_send(void), kf_wdf_request(UCHAR major), kf_wdf_close(void);
+void kf_filter_start(void), kf_filter_send(void), kf_filter_operation(UCHAR major);
+void kf_port_connect(void), kf_port_open(void), kf_port_send(void), kf_port_message(void), kf_port_close(void);
+void kf_notify_start(void), kf_notify_send(void), kf_notify(int event);
+int kf_uses_wdf(void), kf_wdm_idle(void);

@@ -31,6 +31,7 @@ static void show_fuzzer(void *caller, const void *a, const void *b, SIZE_T most,
 }
 
 API int kf_compare(const void *a, const void *b, SIZE_T most, SIZE_T unit, int any_case) {
+    if (unit == 2 && kf_find(a) && !kf_find(b) && (u64)b >= KF_USER_LIMIT) kf_suggest(b, 2 * kf_length(b, most, 2));
     for (SIZE_T i = 0; i < most; i++) {
         int x = letter(a, i, unit), y = letter(b, i, unit);
         if (any_case) x = RtlDowncaseUnicodeChar(x), y = RtlDowncaseUnicodeChar(y);
