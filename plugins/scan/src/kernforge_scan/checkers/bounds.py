@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from kernforge.records import Confidence
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
@@ -23,6 +25,7 @@ from kernforge_scan.engine.terms import (
 from kernforge_source import ir
 from kernforge_source.types import INEXACT
 
+_CONSTANT = re.compile(r"[A-Z]{3}|sizeof|^\d")
 _SLUGS = {
     "input_buffer": "wdf-request-buffer-size-drift",
     "output_buffer": "wdf-request-buffer-size-drift",
@@ -179,6 +182,9 @@ class Bounds(Checker):
         flags = 0
         for each in (*conditions, *reasoning.connected(path.state.known, conditions)):
             flags |= flags_of(each)
+        # A routine is told a fixed size that its fixed buffer does not have, on whichever path.
+        stated = access.routine and access.offset == 0 and _CONSTANT.search(access.size_text)
+        sure |= bool(stated and not flags and region.kind == "stack" and not path.frame.depth)
         from_request = region.kind == "request" and flags_of(limit) & INHERITED
         return path.report(
             slug,

@@ -6,7 +6,9 @@ from itertools import takewhile
 
 from kernforge_scan.checker import Checker
 from kernforge_scan.checkers import doubt
-from kernforge_scan.engine.terms import FETCHED, Term, symbols_in
+from kernforge_scan.engine.accessor import is_user_pointer
+from kernforge_scan.engine.terms import FETCHED, Term, Value, symbols_in
+from kernforge_source import ir
 
 _ROLES = {
     "test": "in another test",
@@ -18,12 +20,33 @@ _ROLES = {
 
 
 class DoubleFetch(Checker):
+    def on_store(self, base: Term, offset: Value, value: Value, step: ir.Store) -> None:
+        if is_user_pointer(base) and not self.path.request.is_from_kernel():
+            self.path.state.marks["put", base, offset] = self.path.note(f"`{step.text}` is set")
+
+    def _check_read_back(self, symbol: Term, how: str) -> None:
+        """What the driver wrote to user memory need not be there any longer."""
+        path = self.path
+        since = path.state.marks.get(("put", symbol.parent, symbol.offset))
+        if since and how != "test" and symbol not in symbols_in(*path.state.known):
+            path.state.marks["refetched"] = path.tick
+            path.report(
+                "double-fetch-user-buffer",
+                f"`{symbol.name}` is written to user memory, then read back and used {_ROLES[how]}",
+                symbol.name,
+                about=[symbol],
+                since=since,
+                last="another thread can have changed it since it was written",
+                once="read back",
+            )
+
     def on_use(self, value: Term, how: str, text: str) -> None:
         if not value.flags & FETCHED or how not in _ROLES:
             return
         marks = self.path.state.marks
         for symbol in symbols_in(value):
             if symbol.flags & FETCHED:
+                self._check_read_back(symbol, how)
                 key = ("fetched", symbol.parent, symbol.offset)
                 first, first_how, first_test = marks.setdefault(key, (symbol, how, value))
                 # Comparing the two reads is how code notices a change.

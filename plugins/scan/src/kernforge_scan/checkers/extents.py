@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.engine import reasoning
+from kernforge_scan.engine.accessor import is_context
 from kernforge_scan.engine.terms import (
     FETCHED,
+    FREE,
     INHERITED,
     UNKNOWN,
     UNTRUSTED,
@@ -13,6 +15,7 @@ from kernforge_scan.engine.terms import (
     Term,
     Value,
     flags_of,
+    linear,
     symbols_in,
 )
 from kernforge_source.types import INEXACT
@@ -20,10 +23,47 @@ from kernforge_source.types import INEXACT
 _SLUG = "size-contract-drift"
 _BEYOND_ANY_BUFFER = 1 << 30
 _LENGTH_TO_BUFFER = 8  # in a UNICODE_STRING
+_TO_BUFFER = {"Length": _LENGTH_TO_BUFFER, "MaximumLength": _LENGTH_TO_BUFFER - 2}
 
 
 class Extents(Checker):
     def on_access(self, access: Access) -> None:
+        if isinstance(access.offset, Term) or isinstance(access.size, Term):
+            self._check_units(access)
+            self._check_unlimited(access)
+
+    def _check_units(self, access: Access) -> None:
+        """A counted string's length is in bytes, and is taken for a number of characters."""
+        path = self.path
+        end = path.terms.arithmetic("+", access.offset, access.size)
+        for term, factor in linear(end, lambda _: True)[0].items():
+            length = self._limit_of(term) if term.flags & FREE else term
+            distance = _TO_BUFFER.get(length.field.rpartition(".")[2])
+            if factor != 2 or length.width != 2 or not distance or length.parent is None:
+                continue
+            buffer = path.peek(path.terms.at(path.terms.at(length.parent, length.offset), distance))
+            if path.terms.split(buffer)[0] is access.base and path.limits(length)[1] > 0xFF:
+                verb = "write" if access.write else "read"
+                path.report(
+                    _SLUG,
+                    f"{access.routine or f'`{access.text}`'} can {verb} past the end of the string:"
+                    f" `{length.name}` counts bytes, and is used as a number of characters",
+                    f"{verb} {access.text}",
+                    last=f"the {verb} goes twice as far as the text",
+                    confidence="medium",
+                    once=length.name,
+                )
+
+    def _limit_of(self, counter: Term) -> Term:
+        """What a loop's test holds its counter below, if that is all that does."""
+        limits = [
+            test.args[1]
+            for test, (truth, _, _) in self.path.state.known.items()
+            if test.op == "<" and truth and counter in symbols_in(test.args[0])
+        ]
+        return limits[0] if len(limits) == 1 and isinstance(limits[0], Term) else counter
+
+    def _check_unlimited(self, access: Access) -> None:
         """The sender's value is applied to one of the driver's buffers, whose size we lack."""
         path, base = self.path, access.base
         flags = flags_of(access.offset) | flags_of(access.size)
@@ -82,7 +122,7 @@ def _is_kept_by_driver(pointer: Term) -> bool:
         return False
     holder = pointer.parent
     while holder is not None:
-        if holder.name.endswith(("DeviceExtension", "FsContext", "Context()")):
+        if is_context(holder):
             return True
         if holder.region:
             return holder.region.kind == "global"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from kernforge_scan.checker import Checker, Operand
 from kernforge_scan.checkers import doubt
 from kernforge_scan.checkers.lifetimes import Life, resource_of
+from kernforge_scan.engine.accessor import is_context
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import Term, Value
 from kernforge_source import ir
@@ -82,7 +83,7 @@ class Leftovers(Checker):
         if symbol.name.endswith(("Flink", "Blink")):
             return  # a list is unlinked through its neighbours
         lasting = holder.region is not None and holder.region.kind == "global"
-        if not (lasting or holder.name.endswith(("DeviceExtension", "Context()"))):
+        if not (lasting or is_context(holder)):
             return
         if path.peek(path.terms.at(holder, symbol.offset), symbol.width) is not symbol:
             return

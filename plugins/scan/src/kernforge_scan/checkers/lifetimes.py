@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 FORWARDED = "forwarded_request"
+PROGRAMS = ("main", "wmain", "WinMain", "wWinMain", "_tmain")  # the process ends with them
 
 
 class Resource(NamedTuple):
@@ -140,6 +141,14 @@ class Lifetimes(Checker):
         if not resource.memory or not (life and life.stage == "held"):
             for value in memory.values_in(path.state.memory.get(symbol, memory.EMPTY)):
                 path.escape(value)  # its clean-up routine may release what it holds
+
+    def effect_follows(self, link: Operand, distance: int = 0) -> None:
+        """It reads the list entry that a link leads to."""
+        path = self.path
+        entry = path.terms.split(path.peek(path.terms.at(link.value, distance)))[0]
+        life = path.state.facts.get(entry)
+        if entry is not None and life == Life("released", "pool"):
+            self._used_late(entry, life, path.state.marks["name", entry])
 
     def effect_references(self, operand: Operand) -> None:
         """One more reference: we stop counting."""
@@ -319,8 +328,8 @@ class Lifetimes(Checker):
         path, resource = self.path, resource_of(self.path, life.kind)
         since = path.state.marks["acquired", symbol]
         at = since.in_root()
-        if path.function.name in ("main", "wmain", "WinMain", "wWinMain", "_tmain"):
-            return  # the process ends
+        if path.function.name in PROGRAMS:
+            return
         giver = at.text.removeprefix("calls ") if at is not since else symbol.source
         path.report(
             resource.leak,

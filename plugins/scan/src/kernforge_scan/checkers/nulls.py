@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from kernforge.records import Confidence
 from kernforge_scan.checker import Access, Checker, Operand
 from kernforge_scan.checkers import doubt
-from kernforge_scan.engine.accessor import LEFT_UNSET, MAYBE_NULL
+from kernforge_scan.engine.accessor import LEFT_UNSET, MAYBE_NULL, is_context
 from kernforge_scan.engine.machine import PathEnds
 from kernforge_scan.engine.state import Event, State
 from kernforge_scan.engine.summaries import Summary
@@ -126,6 +126,7 @@ class Nulls(Checker):
             and use.frame is path.frame
             and len(turns) < 2
             and "Context" not in result.name
+            and not is_context(result)
             and not path.models.routine(result.source)
         ):
             message = f"the result of {result.source} is used before the test of whether it is NULL"

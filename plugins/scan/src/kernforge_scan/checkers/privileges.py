@@ -36,6 +36,14 @@ class Privileges(Checker):
             path.state.known, [value]
         )
 
+    def effect_authorizes(self) -> None:
+        """It returns whether the sender holds a privilege."""
+        path = self.path
+        path.result = path.state.marks["privilege"] = path.unknown_result(path.call, (), (0, 1))
+
+    def _is_privileged(self) -> bool:
+        return bool(self.path.decide(self.path.state.marks.get("privilege", 0)))
+
     def effect_resolves_handle(self, handle: Operand, mode: Operand, type: Operand) -> None:
         path = self.path
         if not self._is_senders(handle.value):
@@ -122,7 +130,8 @@ class Privileges(Checker):
             path.peek(path.terms.at(attributes.value, _ATTRIBUTES), 4, (0, 0xFFFFFFFF))
         )
         process = path.peek(client.value)
-        if flags is not None and not flags & _FORCE_ACCESS_CHECK and self._is_senders(process):
+        unchecked = flags is not None and not flags & _FORCE_ACCESS_CHECK
+        if unchecked and self._is_senders(process) and not self._is_privileged():
             message = (
                 f"{path.call.name} opens a process that the sender"
                 " chooses without OBJ_FORCE_ACCESS_CHECK"
@@ -162,6 +171,8 @@ class Privileges(Checker):
 
     def _is_unlimited(self, *values: Value) -> bool:
         """Whether the path has compared none of them with a variable, nor had one looked at."""
+        if self._is_privileged():
+            return False
         known = self.path.state.known
         compared = set(symbols_in(*(test for test in known if test.args)))
         return compared.isdisjoint(symbols_in(*values)) and not reasoning.is_vetted(known, values)

@@ -26,12 +26,20 @@ from kernforge_source.types import ANY_WORD, INEXACT, Range
 
 WATCHED = UNTRUSTED | UNINITIALIZED
 LEFT_UNSET = "an output of a routine that failed"
+CONTEXT = "a context accessor"
 MAYBE_NULL = ("mdl", "optional", LEFT_UNSET)
 Route = tuple[object, ...]
 
 
 def is_user_pointer(base: Term) -> bool:
     return base.flags & (UNTRUSTED | VAGUE | STORED) == UNTRUSTED
+
+
+def is_context(base: Term) -> bool:
+    """Whether it is the driver's own record for a device, a file or a framework object."""
+    return base.source == CONTEXT or base.name.endswith(
+        ("DeviceExtension", "FsContext", "Context()")
+    )
 
 
 def route(symbol: Term) -> Route:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from kernforge_scan.checker import Operand
 from kernforge_scan.engine import memory
-from kernforge_scan.engine.accessor import Route
+from kernforge_scan.engine.accessor import CONTEXT, Route
 from kernforge_scan.engine.effects import Effects
 from kernforge_scan.engine.machine import Library, PathEnds, Root
 from kernforge_scan.engine.memory import EMPTY, END, Span
@@ -141,9 +141,12 @@ class Caller(Effects):
             self.announce("on_pass", call, operand)
 
     def _result_of_unknown(self, call: ir.Call, operands: Sequence[Operand]) -> Term:
-        if len(operands) == 1 and call.range[1] >> 60 and "Context" in call.name:
+        declared = any(each.name == "_Ret_context_" for each in call.contract)
+        if len(operands) == 1 and call.range[1] >> 60 and (declared or "Context" in call.name):
             # A context accessor, which a macro generated.
-            return self.terms.symbol((call.name, operands[0].value), f"{call.name}()")
+            context = self.terms.symbol((call.name, operands[0].value), f"{call.name}()")
+            context.source = CONTEXT
+            return context
         return self.unknown_result(call, operands)
 
     def _apply_unknown(self, call: ir.Call, operands: Sequence[Operand]) -> None:

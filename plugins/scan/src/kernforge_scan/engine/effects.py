@@ -369,6 +369,12 @@ class Effects(Routines):
         if mdl.value is self.request.parts.get("mdl"):
             self.result = self.request.part("mapped_buffer")
 
+    def effect_measures_mdl(self, mdl: Operand) -> None:
+        if mdl.value is self.request.parts.get("mdl"):
+            self.result = self.request.part("output_length")
+        else:
+            self.effect_same_for(mdl)
+
     def effect_locks_pages(self, mdl: Operand, mode: Operand) -> None:
         text = f"{self.call.name} locks the pages of `{mdl.text}`"
         self.state.marks["pages locked", mdl.value] = self.note(text, mdl.value)

@@ -124,6 +124,8 @@ class Evaluator(Accessor):
             value = self.request.read(meaning, base, field, text, limits)
         if value is None:
             value = self.read(base, contents, offset, size, limits, text)
+            if isinstance(value, Term) and value.parent is base:
+                value.field = field
         if isinstance(value, Term) and value.flags & UNTRUSTED and not value.args:
             self.note(text, value, "source")
         return value

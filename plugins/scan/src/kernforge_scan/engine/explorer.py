@@ -54,6 +54,7 @@ def explore(library: Library, root: Root) -> Summary:
 class Explorer(Flow):
     def __init__(self, library: Library, root: Root, presumed: frozenset[Route]) -> None:
         super().__init__(library, root, presumed)
+        self._reached: set[int] = set()  # the root's blocks
         self._reporter = Reporter(self)
         self.report = self._reporter.report
         for checker in library.checkers:
@@ -69,6 +70,7 @@ class Explorer(Flow):
             self.announce("on_enter")
             for line, state in self._run_frame([self.state])[0]:
                 self._leave_root(line, state)
+            self._allow_for_lost_paths()
             self.announce("on_finish")
         except _OutOfSteps:
             summary.complete, summary.failure = False, f"it needs more than {MAX_STEPS:,} steps"
@@ -76,6 +78,19 @@ class Explorer(Flow):
             pass
         self._reporter.finish()
         return summary
+
+    def _allow_for_lost_paths(self) -> None:
+        """If only failures came back and some code was never reached, that code may succeed.
+
+        Otherwise every caller would end at the call, and so would their callers in turn.
+        """
+        summary = self.summary
+        if summary.result and len(self._reached) < len(self.function.blocks):
+            low, high = summary.result
+            if high < 0 or (low == high == 0 and not self.function.result.endswith("STATUS")):
+                missed = (b for n, b in enumerate(self.function.blocks) if n not in self._reached)
+                if any(block.instructions for block in missed):
+                    summary.result = (low, 0) if high < 0 else None
 
     def _bind_parameters(self) -> None:
         function, request = self.function, self.request
@@ -204,6 +219,8 @@ class Explorer(Flow):
                 states = join(states, block.live, most)
             if number + 1 in waiting and self._is_exit_of_endless_loop(number):
                 continue  # a `break` has led out, so there is no need to invent a way
+            if not frame.depth:
+                self._reached.add(number)
             frame.guarded = frame.guarded_above or block.guarded
             for instruction in block.instructions:
                 states = self._run_instruction(instruction, states, most)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from kernforge_scan.engine.machine import Frame
     from kernforge_scan.engine.memory import Contents
 
+Traits = frozenset[Hashable]
 _ALIKE = 2
 
 
@@ -73,7 +74,7 @@ def join(states: list[State], live: int, most: int) -> list[State]:
     """At most `most` states, as different as can be. `live` has a bit for each needed slot."""
     if len(states) == 2 and states[0].facts != states[1].facts:
         return states
-    groups: dict[Hashable, dict[Hashable, list[State]]] = {}
+    groups: dict[Traits, dict[Traits, list[State]]] = {}
     for state in states:
         if live != -1:
             state.variables = {
@@ -83,16 +84,39 @@ def join(states: list[State], live: int, most: int) -> list[State]:
             }
         by_values = groups.setdefault(frozenset(state.facts.items()), {})
         _add(by_values.setdefault(_outline(state), []), state)
-    # One state for each set of facts comes first, then one for each outline, then the rest.
+    # Among equals, one state for each set of facts comes first, then one for each outline.
     ranked = [
-        (rank, turn, state)
-        for by_values in groups.values()
-        for turn, alike in enumerate(by_values.values())
+        (rank, turn, state, facts | outline)
+        for facts, by_values in groups.items()
+        for turn, (outline, alike) in enumerate(by_values.items())
         for rank, state in enumerate(_least_constrained(alike))
     ]
-    if len(ranked) > most:
-        ranked.sort(key=lambda entry: entry[:2])
-    return [state for _, _, state in ranked[:most]]
+    if len(ranked) <= most:
+        return [entry[2] for entry in ranked]
+    ranked.sort(key=lambda entry: entry[:2])
+    return _most_varied(
+        [(state, traits | {_last_turn(state)}) for _, _, state, traits in ranked], most
+    )
+
+
+def _last_turn(state: State) -> Hashable:
+    event = state.history
+    return event and ("turn", event.line, event.kind == "branch" and event.about[1])
+
+
+def _most_varied(ranked: list[tuple[State, Traits]], most: int) -> list[State]:
+    """Each next state is the one with the most traits that those chosen so far lack.
+
+    Taking the first few would keep only early failures, and lose the path on which all went well.
+    """
+    chosen: list[State] = []
+    seen: set[Hashable] = set()
+    while len(chosen) < most:
+        best = max(range(len(ranked)), key=lambda n: len(ranked[n][1] - seen))
+        state, traits = ranked.pop(best)
+        chosen.append(state)
+        seen |= traits
+    return chosen
 
 
 def _least_constrained(states: list[State]) -> list[State]:
@@ -104,7 +128,7 @@ def _least_constrained(states: list[State]) -> list[State]:
     return sorted(states, key=narrowness)[:_ALIKE] if states[_ALIKE:] else states
 
 
-def _outline(state: State) -> Hashable:
+def _outline(state: State) -> Traits:
     """The variables, seen only as the constant that each holds, or as zero, negative or neither.
 
     A path that has written a reply also stands out.

@@ -68,6 +68,7 @@ class Term:
     parameter = -1
     loads = 0
     name = ""
+    field = ""  # the member that it was read from, as `RECORD.member`
     source = ""  # the routine, or part of the request, that gave it
     site: Any = None  # of a `wrap`: the event at which its arithmetic was first done
     vets: tuple[Term, ...] = ()  # what an unseen routine looked at to produce it
@@ -251,7 +252,11 @@ class Terms:
             (base, offset), (other, other_offset) = _parts(left), _parts(right)
             if base is other:
                 left, right = offset, other_offset
-            elif op in ("==", "!=") and _are_apart(base.region, other.region):
+            elif op in ("==", "!=") and (
+                _are_apart(base.region, other.region)
+                or _is_newer(base, other)
+                or _is_newer(other, base)
+            ):
                 return int(op == "!=")
         if not isinstance(left, Term) and not isinstance(right, Term):
             return int(COMPARISONS[op](left, right))
@@ -293,6 +298,12 @@ class Terms:
             if each is not chosen:
                 offset = self.arithmetic("+", offset, self.arithmetic("*", each, factor))
         return chosen, offset
+
+
+def _is_newer(made: Term, other: Term) -> bool:
+    """What the root has made itself cannot be what it was called with."""
+    is_new = made.region is not None and made.region.kind in ("stack", "heap")
+    return is_new and (other.source == "parameter" or other.source.startswith("user_"))
 
 
 def _are_apart(first: Region | None, second: Region | None) -> bool:

@@ -701,6 +701,10 @@ typedef struct _KEY_VALUE_FULL_INFORMATION {
 typedef struct _KEY_VALUE_PARTIAL_INFORMATION {
     ULONG TitleIndex, Type, DataLength; UCHAR Data[1];
 } KEY_VALUE_PARTIAL_INFORMATION, *PKEY_VALUE_PARTIAL_INFORMATION;
+typedef struct _REG_SET_VALUE_KEY_INFORMATION {
+    PVOID Object; PUNICODE_STRING ValueName; ULONG TitleIndex, Type; PVOID Data; ULONG DataSize;
+    PVOID CallContext, ObjectContext, Reserved;
+} REG_SET_VALUE_KEY_INFORMATION, *PREG_SET_VALUE_KEY_INFORMATION;
 typedef struct _RTL_QUERY_REGISTRY_TABLE {
     PVOID QueryRoutine; ULONG Flags; PWSTR Name; PVOID EntryContext; ULONG DefaultType; PVOID DefaultData;
     ULONG DefaultLength;

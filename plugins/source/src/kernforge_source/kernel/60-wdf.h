@@ -33,8 +33,8 @@ typedef struct _WDF_REQUEST_COMPLETION_PARAMS *PWDF_REQUEST_COMPLETION_PARAMS;
 #define WDF_NO_HANDLE NULL
 #define WDF_NO_CONTEXT NULL
 #define WDF_NO_SEND_OPTIONS NULL
-#define WDF_DECLARE_CONTEXT_TYPE_WITH_NAME(type, accessor) type *accessor(WDFOBJECT);
-#define WDF_DECLARE_CONTEXT_TYPE(type) type *WdfObjectGet_##type(WDFOBJECT);
+#define WDF_DECLARE_CONTEXT_TYPE_WITH_NAME(type, accessor) _Ret_context_ type *accessor(WDFOBJECT);
+#define WDF_DECLARE_CONTEXT_TYPE(type) _Ret_context_ type *WdfObjectGet_##type(WDFOBJECT);
 #define WdfObjectGetTypedContext(handle, type) ((type *)WdfObjectGetTypedContextWorker(handle))
 
 typedef enum _WDF_TRI_STATE { WdfFalse, WdfTrue, WdfUseDefault } WDF_TRI_STATE, *PWDF_TRI_STATE;

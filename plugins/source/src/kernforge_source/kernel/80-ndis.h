@@ -94,6 +94,8 @@ typedef struct __declspec(align(16)) _NET_BUFFER_LIST {
 #define NET_BUFFER_LIST_NEXT_NBL(p) ((p)->Next)
 #define NDIS_MDL_LINKAGE(p) ((p)->Next)
 #define NET_BUFFER_FIRST_MDL(nb) ((nb)->MdlChain)
+#define IF_MAX_STRING_SIZE 256
+#define IF_MAX_PHYS_ADDRESS_LENGTH 32
 #define NET_BUFFER_DATA_LENGTH(nb) ((nb)->DataLength)
 #define NET_BUFFER_DATA_OFFSET(nb) ((nb)->DataOffset)
 #define NET_BUFFER_CURRENT_MDL(nb) ((nb)->CurrentMdl)

@@ -32,6 +32,15 @@ class Calls(Expressions):
         self.callees: dict[str, int] = {}  # name -> the line of its first call
         self.abnormal: list[int] = []  # for each open __finally, the slot that says how it came
 
+    def truth_of(self, node: Node) -> Value:
+        """An object in a condition is asked through its conversion to bool."""
+        operand = self.operand(node)
+        if found := self.scope.member_function(operand.type, "operatorbool"):
+            operand = self._method(
+                node, found, Value(self.address(self.as_place(operand)), UNKNOWN), []
+            )
+        return self.loaded(operand, node)
+
     def _call_expression(self, node: Node) -> Place | Value:
         function = bare(field(node, "function"))
         arguments = field(node, "arguments").named_children

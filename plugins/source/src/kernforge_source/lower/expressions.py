@@ -129,6 +129,9 @@ class Expressions(Names):
         else:
             self.operand(node)
 
+    def truth_of(self, node: Node) -> Value:
+        return self.value(node)
+
     def condition(self, node: Node, yes: int, no: int, *, asserted: bool = False) -> None:
         node = bare(node)
         graph = self.graph
@@ -144,7 +147,7 @@ class Expressions(Names):
             self.condition(field(node, "right"), yes, no, asserted=asserted)
         else:
             self.locate(node)
-            test = self.value(node)
+            test = self.truth_of(node)
             self.branch(test, self._test_text(node, test.expression), yes, no, asserted=asserted)
         self._depth -= 1
 
