@@ -116,20 +116,14 @@ def test_a_plain_parser_gets_an_exact_buffer(native):
     assert call.data.startswith(bytes.fromhex("3412ed5e"))
 
 
-def test_a_crash_takes_the_class_of_the_cause_that_it_proves(native):
-    native.add_example()
-    crashes = native.fuzz("ChannelLoadCurve", seconds=1)["native"]["crashes"]
-    assert {each["class"] for each in crashes} == {"integer-overflow"}
-    assert native.run("fuzz-func", "repro").status == 1
-
-
 def test_a_finding_becomes_a_test_that_passes_once_it_is_fixed(native):
     native.add_example()
     storage = native.project.app().storage
-    outcome = native.run("fuzz-func", "ChannelSetLabel", "--native", "--seconds", "1", "--json")
+    outcome = native.run("fuzz-func", "ChannelLoadCurve", "--native", "--seconds", "1", "--json")
     assert "executes it on this machine" in outcome.err
     run = outcome.json
     [crash] = run["native"]["crashes"]
+    assert crash["class"] == "integer-overflow"  # the cause, which the scan names
     assert crash["finding_id"] in [each["finding_id"] for each in run["scenarios"]]
     assert storage.get(FINDINGS, crash["finding_id"]).data["status"] == "native-confirmed"
     evidence = Evidence.of(storage.get(EVIDENCE, crash["evidence_id"]))

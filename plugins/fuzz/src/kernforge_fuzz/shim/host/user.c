@@ -135,7 +135,8 @@ static int from_caller(u64 address) {
 }
 
 void kf_bad_address(u64 address, const char *action) {
-    if (address - UNSET_POINTER < 0x1000 && !kf_input_looks_unset())
+    if (address - UNSET_POINTER < 0x1000 && kf_input_looks_unset()) kf_abandon(); /* either could be the cause */
+    if (address - UNSET_POINTER < 0x1000)
         kf_crash("uninitialized", kf.entered, "%s through a pointer that was never set", action);
     if (from_caller(address) && *action == 'c') kf_crash("type-confusion", 0, "call to an address that the caller chose");
     if (from_caller(address)) kf_crash("missing-probe", 0, "%s at an address that the caller chose, with no probe", action);
