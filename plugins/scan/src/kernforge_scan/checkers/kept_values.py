@@ -89,4 +89,5 @@ def _place(holder: Term, field: str) -> str:
     """A name that all functions share: a record's member, or a global variable."""
     if holder.region and holder.region.kind == "global":
         return f"{holder.region.source} {field}"
-    return field
+    is_string = field.partition(".")[0].endswith("STRING")  # one type for many unrelated strings
+    return "" if is_string else field
