@@ -124,9 +124,8 @@ def seeded(repos: Path, *, details: bool) -> Json:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "set", choices=["hevd", "fixes", "mined-fixes", "seeded", "noise", "newest"]
-    )
+    fixes = ["fixes", "mined-fixes", "studied-fixes", "unseen-fixes"]
+    parser.add_argument("set", choices=["hevd", *fixes, "seeded", "noise", "newest"])
     parser.add_argument("--repos", type=Path, required=True, help="git clones, named owner+name")
     parser.add_argument(
         "--totals-only", action="store_true", help="name no bug, so that a set stays held out"
