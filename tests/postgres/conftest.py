@@ -16,8 +16,9 @@ class Server:
     """A real PostgreSQL on loopback, with its files in `folder`."""
 
     def __init__(self, folder):
-        debian = map(str, Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"))
-        self._pg_ctl = require_program("pg_ctl", *debian)
+        # Wine can see Debian's programs too, and cannot wait for them.
+        debian = Path("/usr/lib/postgresql").glob("*/bin/pg_ctl") if os.name == "posix" else ()
+        self._pg_ctl = require_program("pg_ctl", *map(str, debian))
         self._folder = folder
         # The server refuses to run as root.
         self._user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
