@@ -14,6 +14,6 @@ def at_terminal() -> bool:
         return False
     try:
         os.get_terminal_size(sys.stdout.fileno())  # Windows calls NUL a terminal, but of no size
-    except OSError:
+    except (OSError, ValueError):
         return False
     return True
