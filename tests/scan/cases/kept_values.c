@@ -92,3 +92,21 @@ void ReadBack(PUNICODE_STRING reply, USHORT length)
     } __except (EXCEPTION_EXECUTE_HANDLER) {
     }
 }
+
+void ReadBeforeItIsReplaced(PUNICODE_STRING reply)
+{
+    __try {
+        ProbeForWrite(reply, sizeof *reply + sizeof Recent, 1);
+        USHORT asked = reply->Length;
+        reply->Length = 0;
+        RtlCopyMemory(reply + 1, Recent, asked & 1);
+    } __except (EXCEPTION_EXECUTE_HANDLER) {
+    }
+}
+
+BOOLEAN HasSlash(PUNICODE_STRING name)
+{
+    for (USHORT i = 0; i * sizeof(WCHAR) < name->Length; i++)
+        if (name->Buffer[i] == L'/') return TRUE;
+    return FALSE;
+}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import takewhile
 
-from kernforge_scan.checker import Checker
+from kernforge_scan.checker import Access, Checker
 from kernforge_scan.checkers import doubt
 from kernforge_scan.engine.accessor import is_user_pointer
 from kernforge_scan.engine.terms import FETCHED, Term, Value, symbols_in
@@ -24,10 +24,15 @@ class DoubleFetch(Checker):
         if is_user_pointer(base) and not self.path.request.is_from_kernel():
             self.path.state.marks["put", base, offset] = self.path.note(f"`{step.text}` is set")
 
+    def on_access(self, access: Access) -> None:
+        marks = self.path.state.marks
+        if not access.write and (put := marks.get(("put", access.base, access.offset))):
+            marks["read back", access.base, access.offset] = put
+
     def _check_read_back(self, symbol: Term, how: str) -> None:
         """What the driver wrote to user memory need not be there any longer."""
         path = self.path
-        since = path.state.marks.get(("put", symbol.parent, symbol.offset))
+        since = path.state.marks.get(("read back", symbol.parent, symbol.offset))
         if since and how != "test" and symbol not in symbols_in(*path.state.known):
             path.state.marks["refetched"] = path.tick
             path.report(

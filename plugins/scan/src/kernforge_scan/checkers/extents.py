@@ -59,7 +59,9 @@ class Extents(Checker):
         limits = [
             test.args[1]
             for test, (truth, _, _) in self.path.state.known.items()
-            if test.op == "<" and truth and counter in symbols_in(test.args[0])
+            if test.op == "<"
+            and truth
+            and linear(test.args[0], lambda _: True)[0].get(counter) == 1
         ]
         return limits[0] if len(limits) == 1 and isinstance(limits[0], Term) else counter
 
