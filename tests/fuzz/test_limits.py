@@ -156,7 +156,7 @@ def test_too_many_seconds(limits, bench):
 
 def test_a_plan_is_cut(limits, bench, monkeypatch):
     bounds = [(planning, "MAX_OBSERVATIONS"), (seeds, "MAX_WORDS")]
-    bounds += [(seeds, "MAX_SEQUENCES"), (seeds, "_MAX_SEEDED_CODES")]
+    bounds += [(seeds, "MAX_SEQUENCES"), (seeds, "_MAX_CROSSINGS"), (seeds, "_MAX_SEEDED_CODES")]
     assert limits("A plan") == [getattr(*each) for each in bounds]
     for each in bounds:
         monkeypatch.setattr(*each, 2)

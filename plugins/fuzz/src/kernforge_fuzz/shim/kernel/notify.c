@@ -12,6 +12,7 @@ typedef struct {
     POBJECT_TYPE type;
     OB_OPERATION operations;
     int made_up;
+    LONGLONG cookie;
 } callback;
 
 static callback callbacks[MAX_ROUTINES];
@@ -42,10 +43,20 @@ API NTSTATUS kf_watch_processes(int extended, PVOID routine, BOOLEAN remove) { r
 API NTSTATUS kf_watch_threads(PVOID routine, BOOLEAN remove) { return set(KF_THREAD, 0, routine, remove); }
 API NTSTATUS kf_watch_images(PVOID routine, BOOLEAN remove) { return set(KF_IMAGE, 0, routine, remove); }
 API NTSTATUS kf_watch_registry(PVOID routine, PVOID context, PLARGE_INTEGER cookie) {
-    cookie->QuadPart = (LONGLONG)routine;
-    return add((callback){KF_REGISTRY, 0, routine, NULL, context});
+    LONGLONG next = 1;
+    for (callback *each = callbacks; each < callbacks + callback_count; each++)
+        if (each->cookie >= next) next = each->cookie + 1;
+    cookie->QuadPart = next;
+    return add((callback){KF_REGISTRY, 0, routine, NULL, context, .cookie = next});
 }
-API NTSTATUS CmUnRegisterCallback(LARGE_INTEGER cookie) { return kf_remove_callbacks(KF_REGISTRY, (PVOID)cookie.QuadPart); }
+API NTSTATUS CmUnRegisterCallback(LARGE_INTEGER cookie) {
+    for (callback *each = callbacks; each < callbacks + callback_count; each++)
+        if (each->event == KF_REGISTRY && each->before && !each->made_up && each->cookie == cookie.QuadPart) {
+            each->before = NULL;
+            return STATUS_SUCCESS;
+        }
+    return STATUS_INVALID_PARAMETER;
+}
 #define PsSetCreateProcessNotifyRoutine(routine, remove) kf_watch_processes(0, (PVOID)(routine), remove)
 #define PsSetCreateProcessNotifyRoutineEx(routine, remove) kf_watch_processes(1, (PVOID)(routine), remove)
 #define PsSetCreateProcessNotifyRoutineEx2(type, routine, remove) PsSetCreateProcessNotifyRoutineEx(routine, remove)
