@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import Distribution, EntryPoints, entry_points
 from pathlib import Path
 
 import click
@@ -83,16 +83,14 @@ class Plugins:
         pending = [*wanted, *([] if storages & set(wanted) else sorted(storages))]
         providers: dict[str, list[str]] = {}
         for name, entry in self.installed.items():
-            providers.setdefault(_project(entry.dist.name if entry.dist else name), []).append(name)
+            providers.setdefault(_declared(entry.dist)[0], []).append(name)
         chosen: set[str] = set()
         while pending:
             name = pending.pop()
             if name not in chosen:
                 chosen.add(name)
-                distribution = self.installed[name].dist
-                for requirement in (distribution.requires if distribution else None) or ():
-                    if "extra" not in requirement.partition(";")[2]:
-                        pending += providers.get(_project(requirement), ())
+                for project in _declared(self.installed[name].dist)[1]:
+                    pending += providers.get(project, ())
         return chosen
 
     def _register(self, name: str, load: Callable[[], object]) -> None:
@@ -142,6 +140,15 @@ def _entry_points(search_path: object) -> dict[str, EntryPoints]:
     """Read once for each state of `sys.path`: a process may run many command lines."""
     found = entry_points()
     return {group: found.select(group=group) for group in (PLUGIN_GROUP, STORAGE_GROUP)}
+
+
+@lru_cache(maxsize=256)
+def _declared(distribution: Distribution | None) -> tuple[str, tuple[str, ...]]:
+    """A package's name and the packages that it needs. Each read would parse its metadata anew."""
+    if distribution is None:
+        return "", ()
+    needs = (each for each in distribution.requires or () if "extra" not in each.partition(";")[2])
+    return _project(distribution.name), tuple(map(_project, needs))
 
 
 def _changed(folder: str) -> int:
