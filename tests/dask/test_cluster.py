@@ -39,6 +39,7 @@ def cluster():
 
 @pytest.fixture
 def remote(project, cluster, monkeypatch):
+    cluster.wait_for_workers(2, timeout=120)  # one that a test killed takes a while to restart
     project.plugins = ["dask", "scan", "analysis", "fuzz"]
     monkeypatch.setenv("KERNFORGE_DASK_SCHEDULER", cluster.scheduler_address)
     monkeypatch.setenv("KERNFORGE_JOBS", "2")
