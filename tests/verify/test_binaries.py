@@ -82,6 +82,8 @@ def unsigned_catalog(*digests):
     def typed(dotted, content):
         return sequence(oid(dotted), parser.emit(2, 1, 0, content))
 
+    # osslsigncode 2.5 does not recognise a catalog of under 256 bytes.
+    digests += tuple(bytes([filler]) * 32 for filler in range(1, 5))
     members = sequence(*(sequence(core.OctetString(each).dump(), set_of()) for each in digests))
     trust_list = sequence(
         sequence(oid("1.3.6.1.4.1.311.12.1.1")),
