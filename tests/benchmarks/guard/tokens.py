@@ -18,7 +18,7 @@ PROSE = Path(__file__).parents[3] / "docs" / "guard-continuity.md"
 
 
 def main() -> None:
-    tokenizer = Tokenizer.from_pretrained("openai-community/gpt2")
+    tokenizer = Tokenizer.from_pretrained("openai-community/gpt2").compile()
     with scratch_project() as root:
         call = hosts.Call("claude", b"{}")
         call.root = str(root)
