@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import json
 import re
+import sys
+from itertools import accumulate
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
@@ -20,6 +22,7 @@ T = TypeVar("T")
 
 MAX_TOML_BYTES = 1 << 20
 MAX_DEPTH = 64
+_SAFE_RECURSION = 1000
 _PAST_A_LIMIT = f"nested too deeply (over {MAX_DEPTH} levels), or a number is too long"
 # The memory that tomllib needs for a dotted key grows with the square of its parts.
 _DEEP_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}"""
@@ -54,12 +57,23 @@ def read_json(path: Path) -> Any:
 def parse_json(text: str, source: object, line: int = 1) -> Any:
     """An error names `source` and the line, given that `text` starts on `line`."""
     try:
+        _spare_the_stack(text)
         return _shallow(json.loads(text))
     except json.JSONDecodeError as error:
         where = f"{source}:{line + error.lineno - 1}"
         raise KernforgeError(f"{where}: not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError):
         raise KernforgeError(f"{source}:{line}: {_PAST_A_LIMIT}") from None
+
+
+def _spare_the_stack(text: str) -> None:
+    """Reading source raises the recursion limit. Python 3.11's JSON parser then overflows Windows'
+    small stack before it meets that limit, which ends the process."""
+    if sys.version_info < (3, 12) and sys.getrecursionlimit() > _SAFE_RECURSION:
+        brackets = re.sub(r'(?s)"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', "", text)
+        depths = accumulate(1 if each in "[{" else -1 for each in brackets)
+        if max(depths, default=0) > _SAFE_RECURSION:
+            raise RecursionError
 
 
 def refuse_newer(data: object, known: int, source: object, key: str = "format") -> None:
