@@ -1,10 +1,11 @@
 """A pytest plugin that fits the tests under Wine, where all take over 15 minutes, into CI's time.
 
-Those in ALWAYS run first. The others follow, the slowest files last, and are skipped once the Unix
-time in WINE_DEADLINE has passed. Without that variable every test runs.
+Those in ALWAYS run first. Given a Unix time in WINE_DEADLINE, those in SLOWEST are skipped, and so
+are the others once it has passed. Without that variable every test runs.
 """
 
 import os
+import sys
 import time
 
 import pytest
@@ -52,6 +53,11 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    late = time.time() > float(os.environ.get("WINE_DEADLINE", "inf"))
-    if late and not item.nodeid.startswith(ALWAYS):
-        pytest.skip("CI's time is up: `.ci/windows` alone runs every test")
+    # Reading source leaves the limit raised, and no result may depend on which test ran before.
+    if not item.nodeid.startswith(("tests/scan/", "tests/source/")):
+        sys.setrecursionlimit(1000)
+    deadline = os.environ.get("WINE_DEADLINE")
+    if not deadline or item.nodeid.startswith(ALWAYS):
+        return
+    if item.nodeid.startswith(SLOWEST) or time.time() > float(deadline):
+        pytest.skip("CI has no time for it: `.ci/windows` alone runs every test")
