@@ -9,6 +9,7 @@ from kernforge.testing import Project, require_program
 
 DRIVERS = Path(__file__).parent / "drivers"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "sensorhub"
+MAX_CONTINUATIONS = 10
 
 
 class Bench:
@@ -30,6 +31,23 @@ class Bench:
 
     def fuzz(self, *arguments: str, seconds: int = 2):
         return self.json("fuzz-func", *arguments, "--native", "--seconds", str(seconds))
+
+    def hunt(self, *arguments: str, until):
+        """The search is random and machines differ in speed, so go on until it has a result."""
+        run = self.fuzz(*arguments)
+        for _ in range(MAX_CONTINUATIONS):
+            if until(run):
+                break
+            run = self.json("fuzz-func", "continue", run["id"], "--seconds", "6")
+        return run
+
+    def hunt_marked(self, name: str, function: str):
+        """Add a driver, and fuzz it until each of its `BUG` lines has crashed."""
+        self.add(name)
+        wanted = self.marked(name)
+        return self.hunt(
+            function, "--no-source-scan", until=lambda run: self.plausible(run) >= wanted
+        )
 
     def marked(self, name: str) -> set[tuple[str, int]]:
         """The classes and lines of a driver's `BUG class` comments."""

@@ -5,12 +5,11 @@ import subprocess
 from kernforge.records import EVIDENCE, FINDINGS, Evidence
 from kernforge.storage import Query
 from kernforge.testing import require_program
-from kernforge_fuzz import inputs
+from kernforge_fuzz import inputs, runs
 
 
 def test_every_broken_contract_is_found_and_none_once_fixed(native):
-    native.add("contracts.c")
-    run = native.fuzz("Control", "--no-source-scan", seconds=3)
+    run = native.hunt_marked("contracts.c", "Control")
     assert native.plausible(run) == native.marked("contracts.c")
     assert run["native"]["status"] == "confirmed"
     assert not run["native"]["stand_ins"]
@@ -24,8 +23,7 @@ def test_every_broken_contract_is_found_and_none_once_fixed(native):
 
 
 def test_callbacks_and_other_entry_points_set_state_and_find_bugs(native):
-    native.add("callbacks.cpp")
-    run = native.fuzz("Log::Add", "--no-source-scan")
+    run = native.hunt_marked("callbacks.cpp", "Log::Add")
     assert native.plausible(run) == native.marked("callbacks.cpp")
     assert not run["native"]["stand_ins"]
 
@@ -34,9 +32,9 @@ def test_callbacks_and_other_entry_points_set_state_and_find_bugs(native):
 
 
 def test_common_routines_are_modelled(native):
-    native.add("routines.c")
-    run = native.fuzz("Control", "--no-source-scan")
-    assert (run["native"]["stand_ins"], run["native"]["caveats"]) == ([], [])
+    run = native.hunt_marked("routines.c", "Control")
+    assert run["native"]["stand_ins"] == []
+    assert set(run["native"]["caveats"]) <= {runs._NOT_AGAIN}
     assert native.plausible(run) == native.marked("routines.c")
 
 
@@ -106,7 +104,7 @@ def test_a_plain_parser_gets_an_exact_buffer(native):
         }
     """
     native.project.write("größe 1/parser.c", source.replace("\n", "\r\n").encode("utf-16"))
-    [crash] = native.fuzz("Sum")["native"]["crashes"]
+    [crash] = native.hunt("Sum", until=native.plausible)["native"]["crashes"]
     assert (crash["class"], crash["file"], crash["line"]) == (
         "buffer-length",
         "größe 1/parser.c",

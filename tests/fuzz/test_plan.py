@@ -54,6 +54,23 @@ def test_ways_to_name_a_target(hub, arguments, target):
     assert hub.json("fuzz-func", *arguments, "--no-source-scan")["target_symbol_name"] == target
 
 
+@pytest.mark.parametrize(
+    ("target", "steps"),
+    [("OnProcess", ["begins", "ends"]), ("OnControl", ["begins", "ends", "control"])],
+)
+def test_a_seed_lets_a_process_begin_and_end(bench, target, steps):
+    bench.add("callbacks.cpp")
+    run = bench.json("fuzz-func", target, "--no-source-scan")
+    names = {
+        (inputs.PROCESS, 0): "begins",
+        (inputs.PROCESS, 1): "ends",
+        (inputs.DEVICE_CONTROL, 0): "control",
+    }
+    seeds = (bench.root / run["artifacts"]["plan.json"]).parent.glob("corpus/*.bin")
+    rows = [inputs.decode(seed.read_bytes()) for seed in seeds]
+    assert steps in [[names.get((call.major, call.choices)) for call in row] for row in rows]
+
+
 def test_input_comes_through_a_table_of_handlers(bench):
     bench.add("routines.c")
     run = bench.json("fuzz-func", "Join", "--no-source-scan")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice, permutations
+from itertools import accumulate, chain, islice, permutations
 
 from kernforge_fuzz import inputs, surface
 from kernforge_fuzz.calls import closure
@@ -22,6 +22,7 @@ _ROOMY = 256
 _LONG = 4096
 _MAX_CROSSINGS = 200
 _CHOICES = range(1, 8)
+_ENDS = 1  # the first choice of a process or thread callback
 _KERNEL_POINTERS = {"user_input": 0x04, "user_output": 0x40}
 _USER_POINTER = struct.pack("<Q", inputs.SPARE_USER_ADDRESS)
 
@@ -87,14 +88,26 @@ def crossings(target: Target, codes: Sequence[ControlCode]) -> Iterator[list[Cal
             for code in [each.code for each in wanted] if wanted and controls else [0]:
                 yield Call(code, _ROOMY, _ROOMY, major)
 
-    own = calls(surface.majors(target), [each for each in codes if each.reaches_target][:4])
+    own = list(calls(surface.majors(target), [each for each in codes if each.reaches_target][:4]))
     rows = (
         row
         for last in own
         for other in calls(surface.doors(target), codes[:_MAX_SEEDED_CODES])
         for row in ([other, last], [other._replace(data=process), last], [last, other, last])
     )
-    return islice(rows, _MAX_CROSSINGS)
+    about_it = [call._replace(data=process) for call in own]
+    return islice(chain(_lives(target, about_it), rows), _MAX_CROSSINGS)
+
+
+def _lives(target: Target, own: Sequence[Call]) -> Iterator[list[Call]]:
+    """A process or thread begins and ends, and the target is called meanwhile or afterwards."""
+    for event in (inputs.PROCESS, inputs.THREAD):
+        begins, ends = (Call(0, _ROOMY, _ROOMY, event, choices=each) for each in (0, _ENDS))
+        if event in surface.majors(target):
+            yield [begins, ends]
+        elif event in surface.doors(target):
+            for call in own:
+                yield from ([begins, call, ends], [begins, ends, call], [begins, call, ends, call])
 
 
 def sequences(target: Target, codes: Sequence[ControlCode]) -> Iterator[list[ControlCode]]:
