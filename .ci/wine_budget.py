@@ -5,7 +5,6 @@ are the others once it has passed. Without that variable every test runs.
 """
 
 import os
-import sys
 import time
 
 import pytest
@@ -53,9 +52,6 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    # Reading source leaves the limit raised, and no result may depend on which test ran before.
-    if not item.nodeid.startswith(("tests/scan/", "tests/source/")):
-        sys.setrecursionlimit(1000)
     deadline = os.environ.get("WINE_DEADLINE")
     if not deadline or item.nodeid.startswith(ALWAYS):
         return

@@ -1,9 +1,12 @@
 """The scanner's rows of docs/limits.md. Those of reading C are in tests/source."""
 
+import sys
+
 from attrs import evolve
 
 from kernforge_scan.engine import explorer
 from kernforge_scan.workflow.ledger import Ledger
+from kernforge_source.recursion import RECURSION_LIMIT
 
 
 def test_a_function_of_too_many_steps(limits, driver, monkeypatch):
@@ -30,6 +33,18 @@ def test_calls_are_followed_only_so_deep(limits, driver):
         ["Within"],
         [],
     )
+
+
+def test_deep_source_is_scanned_and_the_recursion_limit_left_as_it_was(limits, driver):
+    [depth] = limits("Nesting in a function")
+    nested = "(p[1] ^ " * (depth // 2 - 10) + "1" + ")" * (depth // 2 - 10)
+    driver.edit(
+        "    ExFreePool(block);\n", f"    int *p = block, x = {nested}; ExFreePool(block);\n"
+    )
+    before = sys.getrecursionlimit()
+    result = driver.run("scan", "--jobs", "1", "--json").json
+    assert (len(result["findings"]), result["skipped"]) == (2, [])
+    assert sys.getrecursionlimit() == before < RECURSION_LIMIT
 
 
 def test_a_findings_history(limits, driver):

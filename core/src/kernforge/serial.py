@@ -57,7 +57,7 @@ def read_json(path: Path) -> Any:
 def parse_json(text: str, source: object, line: int = 1) -> Any:
     """An error names `source` and the line, given that `text` starts on `line`."""
     try:
-        spare_the_stack(text)
+        _spare_the_stack(text)
         return _shallow(json.loads(text))
     except json.JSONDecodeError as error:
         where = f"{source}:{line + error.lineno - 1}"
@@ -66,9 +66,9 @@ def parse_json(text: str, source: object, line: int = 1) -> Any:
         raise KernforgeError(f"{source}:{line}: {_PAST_A_LIMIT}") from None
 
 
-def spare_the_stack(text: str) -> None:
-    """Reading source raises the recursion limit. Python 3.11's JSON parser then overflows Windows'
-    small stack before it meets that limit, which ends the process."""
+def _spare_the_stack(text: str) -> None:
+    """A scan on another thread raises the recursion limit. Python 3.11's JSON parser then overflows
+    Windows' small stack before it meets that limit, which ends the process."""
     if sys.version_info < (3, 12) and sys.getrecursionlimit() > _SAFE_RECURSION:
         brackets = re.sub(r'(?s)"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', "", text)
         depths = accumulate(1 if each in "[{" else -1 for each in brackets)

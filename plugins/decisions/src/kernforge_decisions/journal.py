@@ -20,7 +20,6 @@ from kernforge import ids, locks
 from kernforge.app import App
 from kernforge.errors import ConflictError, KernforgeError, NewerFormatError
 from kernforge.files import decode, write_atomic
-from kernforge.serial import spare_the_stack
 from kernforge.storage import now
 from kernforge_decisions import rules
 from kernforge_decisions.model import SCHEMA_VERSION, Damaged, Decision, Stored, parse, short_id
@@ -156,7 +155,7 @@ def load(path: str | Path) -> Decision:
         raise KernforgeError(error.strerror) from None
     try:
         decision = _DECODER.decode(content)
-    except (msgspec.DecodeError, ValueError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         return _load_slowly(content)
     if decision.schema_version > SCHEMA_VERSION:
         raise NewerFormatError("it")
@@ -166,7 +165,6 @@ def load(path: str | Path) -> Decision:
 def _load_slowly(content: bytes) -> Decision:
     """An editor saved it in another encoding, or it is damaged and the cause is wanted."""
     try:
-        spare_the_stack(text := decode(content))
-        return parse(msgspec.json.decode(text))
+        return parse(msgspec.json.decode(decode(content)))
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise KernforgeError(f"not valid JSON: {error}") from None

@@ -18,7 +18,9 @@ from typing import BinaryIO
 from mcp import types
 from mcp.os.win32.utilities import rebind_std_handle_to_fd
 
+from kernforge import KernforgeError
 from kernforge.files import MAX_TEXT_BYTES
+from kernforge.serial import parse_json
 
 LAST_REPLY_SECONDS = 10
 
@@ -85,9 +87,9 @@ class Pipes:
 
 def _replies_due(line: str) -> int:
     try:
-        message = json.loads(line)
+        message = parse_json(line, "a message")
         return -1 if message["method"] == "notifications/cancelled" else int("id" in message)
-    except (KeyError, RecursionError, TypeError, ValueError):
+    except (KernforgeError, KeyError, TypeError):
         return 0
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import pickle
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +15,8 @@ from kernforge_scan.models import Models
 from kernforge_scan.planning import Node
 from kernforge_source import ir
 from kernforge_source.collector import paused_collection
+from kernforge_source.recursion import deep_recursion
 
-_RECURSION_LIMIT = 10_000
 _STEPS_BETWEEN_COLLECTIONS = 20_000
 
 
@@ -57,10 +56,9 @@ class _Library:
 
 
 def run_batch(batch: Batch) -> dict[int, Summary]:
-    sys.setrecursionlimit(max(_RECURSION_LIMIT, sys.getrecursionlimit()))
     library = _Library(batch)
     steps = 0
-    with paused_collection():
+    with paused_collection(), deep_recursion():
         for number in batch.wanted:
             try:
                 summary = explore(library, batch.nodes[number].root)

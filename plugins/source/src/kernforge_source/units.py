@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import pickle
 import re
-import sys
 from collections.abc import Iterator
 from functools import partial
 
@@ -20,10 +19,9 @@ from kernforge_source.prelude import prelude
 from kernforge_source.preprocess.macros import Expander, Macro
 from kernforge_source.preprocess.preprocessor import Files, Preprocessor, Section
 from kernforge_source.problems import Problem, Unsupported
+from kernforge_source.recursion import deep_recursion
 from kernforge_source.symbols import Ioctl, Job, Registration, Symbol, Unit
 from kernforge_source.tree import C_SUFFIXES, HEADER_SUFFIXES, Headers
-
-RECURSION_LIMIT = 10_000
 
 _RPC_BODY = "_Implementation"
 
@@ -32,12 +30,12 @@ class Compiler:
     """Keeps what the units of one project share: lexed files and parsed headers."""
 
     def __init__(self, headers: Headers) -> None:
-        sys.setrecursionlimit(max(RECURSION_LIMIT, sys.getrecursionlimit()))
         self._headers = headers
         self.files = Files()
         self._parsed: dict[tuple[Section, bool], Declarations] = {}
         self._defines: dict[str, Macro] = {}
 
+    @deep_recursion()
     def compile(self, job: Job) -> list[Unit]:
         cpp = not job.main.lower().endswith(C_SUFFIXES)
         macros = dict(prelude().macros)
