@@ -23,6 +23,9 @@ MEMORY_BYTES, CPU_SECONDS = 1 << 30, 60
 # Children inherit the memory cap, and Chromium and sanitizers reserve far more than they use.
 RESERVING_FIXTURES = {"browser", "native"}
 UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "million": 10**6}
+# Objects whose keys are data, not field names.
+KEYED_BY_DATA = {"counterexample", "collections", "attributes", "hidden", "problems"}
+MORE_FIELDS = Path(__file__).parent / "end-to-end/compatibility/more-fields.txt"
 
 
 def pytest_configure(config):
@@ -66,6 +69,40 @@ def limits():
         return [int(number.replace(",", "")) * UNITS[unit] for number, unit in found]
 
     return figures
+
+
+def fields(value, path):
+    if isinstance(value, list):
+        for item in value:
+            yield from fields(item, f"{path}[]")
+    elif isinstance(value, dict) and path.rpartition(".")[2] not in KEYED_BY_DATA:
+        for key in filter(str.isidentifier, value):
+            yield f"{path}.{key}"
+            yield from fields(value[key], f"{path}.{key}")
+
+
+@pytest.fixture
+def json_fields():
+    """Names each field of a command's answer, as the compatibility test records it."""
+    return lambda command, answer: set(fields(answer, f"json {command} "))
+
+
+@pytest.fixture
+def promised(json_fields):
+    """Gives a command's answer back, and fails if it lacks a field that a release had."""
+
+    def check(command, answer):
+        offered = json_fields(command, answer)
+        recorded = set(MORE_FIELDS.read_text("utf-8").splitlines())
+        if os.environ.get("RECORD") == "surface":
+            recorded |= offered
+            MORE_FIELDS.write_bytes("".join(f"{line}\n" for line in sorted(recorded)).encode())
+        own = {line for line in recorded if line.startswith(f"json {command} .")}
+        assert own, f"record the fields of {command}"
+        assert sorted(own - offered) == []
+        return answer
+
+    return check
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ def plugins(project):
     project.plugins = ["agent"]
 
 
-def test_a_real_servers_resources_and_prompts(project):
+def test_a_real_servers_resources_and_prompts(project, promised):
     script = project.write("server.py", SERVER)
     lines = [
         f'/mcp add notes -- "{sys.executable}" -P "{script}"',
@@ -35,6 +35,11 @@ def test_a_real_servers_resources_and_prompts(project):
     assert result.status == 0, result.err
     shown = ("connected", "About IRQL", "LEVEL is 2", "notes:review", r"Review src\a.c", "disabled")
     assert [text for text in shown if text not in result.out] == []
+    project.run("mcp", "enable", "notes")
+    resource = project.run("mcp", "resource", "notes:notes://irql", "--json")
+    assert "LEVEL is 2" in str(promised("mcp resource", resource.json))
+    prompt = project.run("mcp", "prompt", "notes:review", "file=a.c", "--json")
+    assert "Review a.c" in str(promised("mcp prompt", prompt.json))
 
 
 def test_servers_are_stored_and_removed(project):

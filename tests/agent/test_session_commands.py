@@ -178,7 +178,10 @@ def test_a_neighbours_gate_is_in_the_status_and_the_audit(project, session):
     assert "a.c changed since" in project.run("session", "audit", "--json").json["blockers"][0]
 
 
-def test_jobs(project, session):
+def test_jobs(project, session, promised):
+    def jobs_json(*arguments):
+        return project.run("session", "jobs", *arguments, "--json").json
+
     jobs = Jobs(session)
     code = "print('begun', flush=True); import time; time.sleep(600)"
     jobs.start([sys.executable, "-c", code], "long build", project.root, 600, "builds")
@@ -186,11 +189,17 @@ def test_jobs(project, session):
         while "begun" not in project.run("session", "jobs", "check", "latest").out:
             assert jobs.get("latest").status == "running"
         assert project.run("session", "audit").status == 1
+        promised("session jobs check", jobs_json("check", "latest"))
+        promised("session jobs bundle", jobs_json("bundle", "latest"))
     finally:
-        ended = project.run("session", "jobs", "cancel-bundle", "latest", "superseded", "--json")
-    assert [(job["status"], job["reason"]) for job in ended.json["jobs"]] == [
+        ended = promised(
+            "session jobs cancel-bundle", jobs_json("cancel-bundle", "latest", "superseded")
+        )
+    assert [(job["status"], job["reason"]) for job in ended["jobs"]] == [
         ("cancelled", "superseded")
     ]
+    jobs.start([sys.executable, "-c", code], "another", project.root, 600, "others")
+    assert "cancelled" in str(promised("session jobs cancel", jobs_json("cancel", "latest")))
     assert project.run("session", "jobs", "check", "job-9").status == 2
 
 

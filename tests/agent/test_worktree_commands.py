@@ -43,12 +43,13 @@ def test_remove_keeps_work(project, repository):
     assert "kernforge/x" in repository("branch")
 
 
-def test_attach(project, repository, tmp_path):
+def test_attach(project, repository, tmp_path, promised):
     theirs = (tmp_path / "their tree").resolve()
     repository("worktree", "add", "-q", "-b", "topic", str(theirs))
     assert "not other" in project.run("worktree", "attach", theirs, "other").err
     assert "no worktree" in project.run("worktree", "attach", tmp_path).err
-    assert active(project, "attach", theirs, "topic") == theirs
+    attached = project.run("worktree", "attach", theirs, "topic", "--json").json
+    assert Path(promised("worktree attach", attached)["active"]) == theirs
     assert "did not make" in project.run("worktree", "remove").err
 
 

@@ -9,19 +9,19 @@ import pytest
 from kernforge.testing import Project
 
 
-def test_the_daemon_outlives_its_starter_runs_jobs_and_catches_up(desk, receiver):
+def test_the_daemon_outlives_its_starter_runs_jobs_and_catches_up(desk, receiver, promised):
     desk.add_due("a")
     options = ("--interval", "1s", "--notify", "--webhook-url", receiver.url, "--json")
     command = desk.project.command("automation", "daemon-start", *options)
     # Reading to the end also shows that the daemon keeps none of its starter's pipes.
     started = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert started["running"]
+    assert promised("automation daemon-start", started)["running"]
     assert "T0PSECRET" not in " ".join(psutil.Process(started["pid"]).cmdline())
     assert "running already" in desk("daemon-start").err
     desk.until(lambda: desk("daemon-status", "--json").json["cycles"] >= 2)
     receiver.start()
     desk.until(lambda: len(receiver.taken) >= 3)
-    stopped = desk("daemon-stop", "--json").json
+    stopped = promised("automation daemon-stop", desk("daemon-stop", "--json").json)
     assert not stopped["running"]
     assert len({digest["id"] for digest in receiver.taken}) == stopped["cycles"]
     assert desk.runs("a") == "x"

@@ -59,12 +59,13 @@ def test_a_dismissal_lasts_until_something_new_and_is_remembered(project, change
     assert "there is no suggestion" in project.run("suggest", "accept", "nothing").err
 
 
-def test_only_confirm_mode_runs_the_command(project, changed):
+def test_only_confirm_mode_runs_the_command(project, changed, promised):
     for mode, total in (("observe", 0), ("suggest", 0), ("confirm", 1)):
         project.run("suggest", "mode", mode)
         answer = project.run("suggest", "accept", "schedule-verification", "--json").json
         assert answer["state"] == ("completed" if total else "in_progress")
         assert project.run("automation", "--json").json["total"] == total
+    promised("suggest accept", answer)
 
 
 def test_a_third_partys_suggestions_run_only_if_safe(desk):

@@ -33,10 +33,12 @@ def names(outcome):
 
 
 @needs_extra
-def test_recall_finds_what_text_search_cannot(project, vectors, indexed):
+def test_recall_finds_what_text_search_cannot(project, vectors, indexed, promised):
+    promised("corpus vectors build", indexed)
     query = "killing"
     assert names(project.run("corpus", "search", query, "--pack", "pack", "--json")) == []
     found = vectors("search", query, "--limit", "3", "--json")
+    promised("corpus vectors search", found.json)
     assert "NtTerminateProcess" in names(found)
     assert found.json["results"][0]["function"]["citation"].endswith("function.cleaned.cpp")
     assert names(vectors("search", "드라이버 언로드", "--json"))[0].endswith("UnloadDriver")

@@ -143,9 +143,9 @@ def test_a_checkpoint_shows_similar_decisions_and_still_asks(
     assert "Chose Push lock: readers dominate" in shown and "2 of 2 decisions" in shown
 
 
-def test_the_person_may_dismiss(project, present, listed):
+def test_the_person_may_dismiss(project, present, listed, promised):
     name = present()["id"]
-    assert project.run("decision", "dismiss").status == 0
+    promised("decision dismiss", project.run("decision", "dismiss", "--json").json)
     assert outcome(project, id=name)["status"] == outcome(project)["status"] == "dismissed"
     assert (verdict(project), listed()) == ("allow", [])
     assert project.run("decision", "dismiss").status == 2

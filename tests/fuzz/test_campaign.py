@@ -232,6 +232,10 @@ def test_planning_promotes_seeds_and_attaches_the_users_run(bench):
     ]
 
 
+def test_an_ingested_report_keeps_its_fields(parser, promised):
+    promised("fuzz-campaign ingest", ingest(parser, "asan.log", ASAN_ON_WINDOWS))
+
+
 def test_two_jobs_share_a_budget_and_the_rest_waits(native):
     native.add("minifilter.c")
     campaign = native.json("fuzz-campaign", "run", "--jobs", "2", "--seconds", "1")

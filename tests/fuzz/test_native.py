@@ -49,7 +49,7 @@ def test_a_pointer_that_the_harness_made_up_confirms_nothing(native):
     assert native.fuzz("Poke", seconds=1)["native"]["status"] == "spurious"
 
 
-def test_a_handler_without_its_dispatcher_gets_its_own_transfer_method(native):
+def test_a_handler_without_its_dispatcher_gets_its_own_transfer_method(native, promised):
     source = """
         #include <ntddk.h>
         void Fill(PIRP Irp, PIO_STACK_LOCATION Stack) {
@@ -58,7 +58,9 @@ def test_a_handler_without_its_dispatcher_gets_its_own_transfer_method(native):
         }
     """
     native.project.write("fill.c", source)
-    assert native.fuzz("Fill", "--no-source-scan", seconds=1)["native"]["status"] == "clean"
+    native.json("fuzz-func", "Fill", "--no-source-scan")
+    run = promised("fuzz-func continue", native.json("fuzz-func", "continue", "--seconds", "1"))
+    assert run["native"]["status"] == "clean"
 
 
 def test_microsofts_dialect_keeps_its_meaning(native):
@@ -114,7 +116,7 @@ def test_a_plain_parser_gets_an_exact_buffer(native):
     assert call.data.startswith(bytes.fromhex("3412ed5e"))
 
 
-def test_a_finding_becomes_a_test_that_passes_once_it_is_fixed(native):
+def test_a_finding_becomes_a_test_that_passes_once_it_is_fixed(native, promised):
     native.add_example()
     storage = native.project.app().storage
     outcome = native.run("fuzz-func", "ChannelLoadCurve", "--native", "--seconds", "1", "--json")
@@ -134,9 +136,12 @@ def test_a_finding_becomes_a_test_that_passes_once_it_is_fixed(native):
     padded = native.root / crash["input"]
     small = padded.read_bytes()
     padded.write_bytes(inputs.encode([inputs.Call(1, data=b"padding")]) + small)
-    assert len(native.json("fuzz-func", "minimize")["native"]["crashes"][0]["calls"]) == 1
+    minimized = promised("fuzz-func minimize", native.json("fuzz-func", "minimize"))
+    assert len(minimized["native"]["crashes"][0]["calls"]) == 1
     assert padded.read_bytes() == small
-    assert native.run("fuzz-func", "repro").status == 1
+    replayed = native.run("fuzz-func", "repro", "--json")
+    promised("fuzz-func repro", replayed.json)
+    assert replayed.status == 1
 
     def steps(*changed):
         found = native.project.app().collect("kernforge_verifiers", changed=changed, full=False)

@@ -36,9 +36,9 @@ def problems(goal, iteration):
     return {each["name"]: each["details"][0] for each in results if each["status"] == "failed"}
 
 
-def test_a_finding_is_named_by_its_place(hub):
+def test_a_finding_is_named_by_its_place(hub, promised):
     hub.will(hub.edit(COPY, GUARD + COPY, "channel.c"))
-    goal = hub.run("fix", ".\\Channel.c:42").json
+    goal = promised("fix", hub.run("fix", ".\\Channel.c:42").json)
     assert (goal["finding"]["function"], goal["status"]) == ("ChannelSetLabel", "unverified")
     assert "fixed already" in hub.run("fix", goal["finding"]["id"][3:9].upper()).err
     assert "there is no finding" in hub.run("fix", "nel.c:56").err

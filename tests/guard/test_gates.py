@@ -17,7 +17,7 @@ def tests_declared(project, home):
     project.run("trust")
 
 
-def test_changed_work_is_held_until_its_tests_pass(project, repo, tests_declared, agent):
+def test_changed_work_is_held_until_its_tests_pass(project, repo, tests_declared, agent, promised):
     agent.send("SessionStart")
     assert agent.send("Stop") is None
     project.write("src/driver.c", "bad")
@@ -30,7 +30,7 @@ def test_changed_work_is_held_until_its_tests_pass(project, repo, tests_declared
     ]
     assert agent.shell('git commit -m "next; git push"') == "allow"
     project.write("src/driver.c", "good")
-    assert project.run("guard", "test", "--json").json["passed"]
+    assert promised("guard test", project.run("guard", "test", "--json").json)["passed"]
     repo.commit()
     assert agent.send("Stop") is None
     assert "gate.push" not in agent.shell(PUSH)
@@ -90,13 +90,13 @@ def test_a_packet_holds_the_change_and_none_of_the_reasoning(project, repo):
     assert "+int added;" in packet["diff"]
 
 
-def test_a_sound_pass_opens_the_verdict_gate(project, receipt, agent):
+def test_a_sound_pass_opens_the_verdict_gate(project, receipt, agent, promised):
     project.run("config", "set", "guard.require_verdict", "true")
     assert "No verifier" in agent.send("Stop")["reason"]
     assert check(project, receipt).status == 0
     assert agent.send("Stop") is None
     outcome = check(project, receipt | {"verdict": "FAIL", "blocking": ["it overflows"]})
-    assert (outcome.status, outcome.json["faults"]) == (1, [])
+    assert (outcome.status, promised("guard receipt", outcome.json)["faults"]) == (1, [])
     assert "No verifier" in agent.send("Stop")["reason"]
 
 

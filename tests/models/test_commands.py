@@ -172,15 +172,17 @@ def test_keys_are_never_shown(project, configure, local):
         assert "secret-" not in outcome.out + outcome.err
 
 
-def test_the_keyring(project, configure, local, ask):
+def test_the_keyring(project, configure, local, ask, promised):
     path = configure(provider="deepseek", model="m", base_url=local.url)
-    assert project.run("provider", "login", "deepseek", stdin="stored\r\n").status == 0
+    login = project.run("provider", "login", "deepseek", "--json", stdin="stored\r\n")
+    promised("provider login", login.json)
     ask()
     assert local.requests[0].headers["authorization"] == "Bearer stored"
     assert b"stored" not in path.read_bytes()
     assert project.run("provider", "--offline", "--json").json["key"] == "keyring"
     assert "Removed" in project.run("provider", "logout", "deepseek").out
-    assert project.run("provider", "logout", "deepseek", "--json").json["removed"] is False
+    again = project.run("provider", "logout", "deepseek", "--json")
+    assert promised("provider logout", again.json)["removed"] is False
     assert project.run("provider", "--offline", "--json").json["key"] == ""
 
 

@@ -58,9 +58,10 @@ def test_a_bad_url_is_named_without_its_password():
     assert "hunter2" not in str(caught.value)
 
 
-def test_migration_goes_both_ways_and_keeps_everything(team, url):
+def test_migration_goes_both_ways_and_keeps_everything(team, url, promised):
     before = team.app().storage.find(Query("evidence"))
-    assert team.run("storage", "migrate", "postgres", "--json").json["copied"] == 1
+    moved = team.run("storage", "migrate", "postgres", "--json").json
+    assert promised("storage migrate", moved)["copied"] == 1
     assert PostgresStore(url, "driver").find(Query("evidence")) == before
     assert "already uses" in team.run("storage", "migrate", "postgres").err
     team.plugins = ["evidence"]  # the setting brings its storage along

@@ -56,6 +56,18 @@ def test_open_review_and_edit_a_selection(driver, typed, model_server):
     assert "+    return Seconds * 500;" in run.out
 
 
+def test_a_selection_is_edited_from_the_command_line(driver, typed, model_server, promised):
+    def edited(*command, old, new):
+        model_server.script(replace(old, new), ANSWER)
+        return driver.project.run(*command, "change the factor", "--json").json
+
+    driver.project.run("open", "driver/guard.c:15-18")
+    driver.project.run("permissions", "edit")
+    promised("selection edit", edited("selection", "edit", old="1000", new="500"))
+    promised("edit-selection", edited("edit-selection", old="500", new="250"))
+    assert "Seconds * 250" in driver.text
+
+
 def test_fix_repairs_only_the_finding_named(driver, typed, model_server):
     driver.plant()
     driver.plant("Second")

@@ -71,10 +71,11 @@ def saved(project):
     return [item["number"] for item in json.loads((project.root / ISSUES).read_text())["items"]]
 
 
-def test_follows_links_until_the_limit(project, server):
+def test_follows_links_until_the_limit(project, server, promised):
     server.page(range(100), f"{server.url}/opaque?after=x")
     server.page(range(99, 199), f"{server.url}/unwanted")
-    assert search(project, "pool", "leak", "--limit", "150").json["issues"] == 150
+    found = search(project, "pool", "leak", "--limit", "150").json
+    assert promised("root-cause-patterns github-search", found)["issues"] == 150
     assert saved(project) == list(range(150))
     (first, headers), (second, _) = server.requests
     assert parse_qs(urlsplit(first).query) == {
@@ -160,7 +161,7 @@ def test_workspace_cannot_name_the_api(project, server, monkeypatch):
     assert search(project, "leak").json["issues"] == 1
 
 
-def test_issues_become_patterns_that_guide_a_search(project, server, find):
+def test_issues_become_patterns_that_guide_a_search(project, server, find, promised):
     body = "It dies in ReadPolicy (queue.c). This is caused by an empty blob. password=hunter2222"
     items = [
         issue(1, title="Upgrade wipes rules", body=body, labels=[{"name": "bug"}]),
@@ -172,6 +173,7 @@ def test_issues_become_patterns_that_guide_a_search(project, server, find):
     assert "hunter2" not in (project.root / ISSUES).read_text()
 
     result = project.run("root-cause-patterns", "normalize", "--json").json
+    promised("root-cause-patterns normalize", result)
     assert (result["added"], result["skipped"]) == (1, 1)
     assert project.run("root-cause-patterns", "validate", "--json").json["problems"] == []
     best = find("An upgrade wipes my rules when I reboot")["candidates"][0]

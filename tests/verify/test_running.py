@@ -160,7 +160,7 @@ def test_real_test_runners(project, steps, monkeypatch, tmp_path, program, label
 
 
 @posix
-def test_tools_are_detected_set_and_cleared(project, steps, monkeypatch, tmp_path):
+def test_tools_are_detected_set_and_cleared(project, steps, monkeypatch, tmp_path, promised):
     """The MSBuild here is a stand-in that prints its arguments."""
     monkeypatch.setenv("PATH", "")
     project.write("My App.sln", "")
@@ -174,7 +174,7 @@ def test_tools_are_detected_set_and_cleared(project, steps, monkeypatch, tmp_pat
     msbuild.write_text('#!/bin/sh\necho "$1"')
     msbuild.chmod(0o755)
     monkeypatch.setenv("ProgramFiles", str(tmp_path))
-    project.run("verify", "tools", "detect")
+    promised("verify tools detect", project.run("verify", "tools", "detect", "--json").json)
     monkeypatch.delenv("ProgramFiles")
     assert steps()["msbuild My App.sln"]["output"] == "./My App.sln"
     assert (

@@ -1,13 +1,15 @@
 """What a release offered stays on offer, and what it stored still opens.
 
-After adding to the public surface, run this file with RECORD=surface. To keep a new release's
-state, run it with RECORD=state and `--basetemp /tmp/release`. Never remove what a release recorded.
+After adding to the public surface, run this file, or the test that calls the fixture `promised`,
+with RECORD=surface and without `-n`. To keep a new release's state, run this file with RECORD=state
+and `--basetemp /tmp/release`. Never remove what a release recorded.
 """
 
 import importlib
 import inspect
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -47,8 +49,6 @@ PUBLIC = {
     "kernforge_scan.checker": "Access Checker Operand",
     "kernforge_scan.rules": "Rule",
 }
-# Objects whose keys are data, not field names.
-KEYED_BY_DATA = {"counterexample", "collections", "attributes", "hidden", "problems"}
 # Advice and wording may improve, and these depend on the machine or the day.
 MAY_CHANGE = {"next", "next_steps", "help", "stale_reason"}
 
@@ -96,16 +96,6 @@ def declared_surface(app):
         )
 
 
-def fields(value, path):
-    if isinstance(value, list):
-        for item in value:
-            yield from fields(item, f"{path}[]")
-    elif isinstance(value, dict) and path.rpartition(".")[2] not in KEYED_BY_DATA:
-        for key in filter(str.isidentifier, value):
-            yield f"{path}.{key}"
-            yield from fields(value[key], f"{path}.{key}")
-
-
 def leaves(value, path=""):
     if isinstance(value, dict):
         for key in (key for key in value if key not in MAY_CHANGE):
@@ -144,12 +134,14 @@ def all_commands(app):
     return app.plugins.commands | {each.name: each for each in builtin.COMMANDS}
 
 
-def test_the_tour_names_every_command_that_reports(project):
+def test_every_command_that_reports_has_its_fields_recorded(project):
     project.plugins = PLUGINS
     commands = all_commands(project.app())
     lines = [line for part in ("writes", "asks", "reads", "others") for line in TOUR[part]]
     toured = {" ".join(command_of(commands, shlex.split(line))) for line in lines}
-    assert sorted(set(reporting_commands(commands)) - toured) == sorted(TOUR["left_out"])
+    tests = "".join(each.read_text("utf-8") for each in ROOT.glob("tests/*/*.py"))
+    checked_elsewhere = set(re.findall(r'promised\(\s*"([^"]+)"', tests))
+    assert sorted(set(reporting_commands(commands)) - toured - checked_elsewhere) == []
 
 
 def keep_state(project, answers):
@@ -163,7 +155,7 @@ def keep_state(project, answers):
                 archive.write(path, name)
 
 
-def test_nothing_public_has_disappeared(project, model_server, monkeypatch):
+def test_nothing_public_has_disappeared(project, model_server, monkeypatch, json_fields):
     Repository(project.root, monkeypatch).commit()
     project.plugins = PLUGINS
     for name in ("HOME", "USERPROFILE"):
@@ -188,7 +180,7 @@ def test_nothing_public_has_disappeared(project, model_server, monkeypatch):
                 ids = (value for path, value in leaves(answer) if path.endswith(".id"))
                 words["ID"] = answer.get("id") or next(ids, words.get("ID"))
                 command = " ".join(command_of(commands, shlex.split(line)))
-                offered.update(fields(answer, f"json {command} "))
+                offered.update(json_fields(command, answer))
         return answers
 
     tour("writes")
