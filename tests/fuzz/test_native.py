@@ -63,6 +63,27 @@ def test_a_handler_without_its_dispatcher_gets_its_own_transfer_method(native, p
     assert run["native"]["status"] == "clean"
 
 
+def test_a_driver_may_define_every_form_of_new_and_delete(native):
+    source = """
+        #include <ntddk.h>
+        void *operator new(size_t size) { return ExAllocatePool2(POOL_FLAG_PAGED, size, 'tseT'); }
+        void *operator new[](size_t size) { return ExAllocatePool2(POOL_FLAG_PAGED, size, 'tseT'); }
+        void operator delete(void *block) { ExFreePool(block); }
+        void operator delete[](void *block) { ExFreePool(block); }
+        void Keep(unsigned char At) {
+            delete new int;
+            char *table = new char[200];
+            if (!table) return;
+            table[200 + At % 8] = 1;
+            delete[] table;
+        }
+    """
+    native.project.write("pool.cpp", source)
+    result = native.fuzz("Keep", "--no-source-scan", seconds=1)["native"]
+    assert (result["blockers"], result["stand_ins"]) == ([], [])
+    assert [(each["class"], each["line"]) for each in result["crashes"]] == [("buffer-length", 11)]
+
+
 def test_microsofts_dialect_keeps_its_meaning(native):
     native.add("dialect.c")
     [crash] = native.fuzz("Check", seconds=1)["native"]["crashes"]

@@ -37,9 +37,9 @@ struct kf_any {
 };
 #define KF_ANY(value) kf_any{(long)(value)}
 void *operator new(unsigned long) __asm__("kf_new");
-void *operator new[](unsigned long) __asm__("kf_new");
+void *operator new[](unsigned long) __asm__("kf_new_array");
 void operator delete(void *) noexcept __asm__("kf_delete");
-void operator delete[](void *) noexcept __asm__("kf_delete");
+void operator delete[](void *) noexcept __asm__("kf_delete_array");
 """
 
 

@@ -77,6 +77,8 @@ API PVOID MmMapIoSpace(PHYSICAL_ADDRESS address, SIZE_T size, ULONG caching) {
 /* C++'s plain new and delete, unless the driver has its own. */
 API PVOID kf_new(SIZE_T size) { return kf_allocate(size, KF_POOL, 0); }
 API void kf_delete(PVOID block) { if (block) kf_free(block); }
+API PVOID kf_new_array(SIZE_T size) { return kf_new(size); }
+API void kf_delete_array(PVOID block) { kf_delete(block); }
 
 API NTSTATUS kf_initialize_lookaside(PVOID list, SIZE_T size) { *(SIZE_T *)list = size; return STATUS_SUCCESS; }
 API PVOID ExAllocateFromLookasideListEx(PVOID list) {
