@@ -272,3 +272,22 @@ def test_a_reference_count_excuses_a_caller_and_not_the_function_that_frees(scan
     """
     sure = [each for each in scan({"a.c": source}).findings if each.confidence != "low"]
     assert [(each.function, each.slug) for each in sure] == [("Wrong", "use-after-free")]
+
+
+@pytest.mark.parametrize("member", ["First", "Later"])
+def test_a_marker_in_place_of_a_pointer_is_not_called_null(scan, member):
+    source = f"""
+    #include <ntddk.h>
+    typedef struct {{ ULONG First, Later; }} ITEM;
+    PVOID Spare;
+    PVOID Allocate(void) {{ return ExAllocatePool2(POOL_FLAG_PAGED, 8, 1); }}
+    ITEM *Find(ITEM *known) {{ return known->First ? known : (ITEM *)-1; }}
+    ULONG Use(ITEM *known) {{
+        ITEM *item = Find(known);
+        Spare = Allocate();
+        return item ? item->{member} : 0;
+    }}
+    """
+    [finding] = [each for each in scan({"a.c": source}).findings if each.function == "Use"]
+    assert finding.message == "`item` is -1 here, which Find returns in place of an object"
+    assert "Find returns" in [step.note for step in finding.trace]

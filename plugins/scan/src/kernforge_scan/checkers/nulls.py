@@ -15,13 +15,14 @@ from kernforge_scan.engine.state import Event, State
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import ADDRESSES, UNTRUSTED, Term, Value, flags_of, symbols_in
 from kernforge_source import ir
-from kernforge_source.types import INEXACT
+from kernforge_source.types import INEXACT, wrap
 
 if TYPE_CHECKING:
     from kernforge_scan.engine.explorer import Explorer
 
 _SLUG = "null-dereference"
 _POOL_RAISE = 16
+_SIGNED = (-(1 << 63), (1 << 63) - 1)
 _RAISING = "a lookaside list that raises an exception in place of failing"
 _LITERAL = re.compile(r"\)\s*\(*(?:NULL|nullptr|0)\b")  # after a cast
 _SYSTEM_ROUTINE = re.compile(
@@ -203,6 +204,16 @@ class Nulls(Checker):
             name = path.name_of(Operand(base, name))
         if base is None and _LITERAL.search(access.text) and (access.write or access.size != 1):
             path.report(_SLUG, f"`{access.text}` goes through a literal NULL", access.text)
+        elif base is None and (returned := self._marker_in(name)):
+            marker, source = wrap(returned.about, _SIGNED), returned.frame.function.name
+            path.report(
+                _SLUG,
+                f"`{name}` is {marker} here, which {source} returns in place of an object",
+                name,
+                since=returned,
+                last=f"{access.routine or f'`{access.text}`'} uses it",
+                confidence="low",  # markers are mostly for callers in some special state
+            )
         elif since is not None:
             message = f"`{name}` is NULL here{why}"
             last = (
@@ -232,6 +243,15 @@ class Nulls(Checker):
         while event and event.kind == "return":
             event = event.before
         return event is not None and event.kind == "fail" and "Lookaside" in event.text
+
+    def _marker_in(self, name: str) -> Event | None:
+        """The return that gave this variable a value such as `(T *)-1`, which is not NULL."""
+        state, variables = self.path.state, self.path.frame.function.variables
+        held = [state.variables.get(at) for at, each in enumerate(variables) if each.name == name]
+        returns = (each for each in reversed(state.events()) if each.kind == "return")
+        return next(
+            (e for e in returns if isinstance(e.about, int) and e.about and e.about in held), None
+        )
 
     def _cause(self, access: Access, base: Term | None) -> tuple[Event | None, str, Confidence]:
         """The event that made the pointer NULL, words for it, and how sure that is."""
