@@ -291,3 +291,24 @@ def test_a_marker_in_place_of_a_pointer_is_not_called_null(scan, member):
     [finding] = [each for each in scan({"a.c": source}).findings if each.function == "Use"]
     assert finding.message == "`item` is -1 here, which Find returns in place of an object"
     assert "Find returns" in [step.note for step in finding.trace]
+
+
+@pytest.mark.parametrize(
+    ("call", "overflows"),
+    [
+        ('swprintf_s(wide, L"id %d", 1)', False),
+        ('sprintf_s(narrow, "id")', False),
+        ("wcscat_s(wide, other)", False),
+        ('strncpy_s(narrow, "name", 2)', False),
+        ('swprintf_s(wide, sizeof(wide), L"id %d", 1)', True),
+        ('strncpy_s(narrow, 17, "name", 2)', True),
+    ],
+)
+def test_the_array_forms_of_bounded_string_routines_know_their_size(scan, call, overflows):
+    source = f"""
+    #include <ntddk.h>
+    void Name() {{ WCHAR wide[16] = {{}}, other[4] = {{}}; char narrow[16]; {call}; }}
+    """
+    assert [each.bug_class for each in scan({"a.cpp": source}).findings] == [
+        "buffer-length"
+    ] * overflows

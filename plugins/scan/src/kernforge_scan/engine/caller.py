@@ -12,6 +12,7 @@ from kernforge_scan.engine.accessor import CONTEXT, Route
 from kernforge_scan.engine.effects import Effects
 from kernforge_scan.engine.machine import Library, PathEnds, Root
 from kernforge_scan.engine.memory import EMPTY, END, Span
+from kernforge_scan.engine.overloads import with_implied_size
 from kernforge_scan.engine.reasoning import is_vetted
 from kernforge_scan.engine.routines import literal
 from kernforge_scan.engine.state import State
@@ -88,7 +89,7 @@ class Caller(Effects):
         self._announce_passing(call, operands, model)
         self.announce("on_call", call, operands, False)
         if model is not None:
-            return self.run_model(model, call, operands)
+            return self.run_model(model, call, with_implied_size(call.name, operands))
         if call.contract or operands:
             self._apply_unknown(call, operands)
         self.state.variables[call.result] = self._result_of_unknown(call, operands)
