@@ -1,5 +1,6 @@
 """Budgets, kills and rollbacks."""
 
+import contextlib
 import subprocess
 import threading
 import time
@@ -143,9 +144,13 @@ def test_a_killed_goal_resumes_and_its_rollback_keeps_what_the_user_did_meanwhil
     # The other process lacks the studio's verification step, so it only takes the baseline.
     with subprocess.Popen(studio.project.command(*GOAL, "--rollback-on-regression")) as first:
         assert waiting.wait(240)
-        for each in psutil.Process(first.pid).children(recursive=True):
-            each.kill()  # on Windows, a virtual environment's python is only a launcher
+        # On Windows, a virtual environment's python is only a launcher.
+        children = psutil.Process(first.pid).children(recursive=True)
         first.kill()
+        for each in children:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                each.kill()
+        psutil.wait_procs(children, timeout=30)
     killed = studio.run("goal", "status").json
     assert (killed["status"], killed["tokens"]) == ("interrupted", 360)
 
