@@ -145,7 +145,9 @@ def test_a_checkpoint_shows_similar_decisions_and_still_asks(
 
 def test_the_person_may_dismiss(project, present, listed, promised):
     name = present()["id"]
-    promised("decision dismiss", project.run("decision", "dismiss", "--json").json)
+    dismissed = project.run("decision", "dismiss", "--json")
+    assert dismissed.status == 0
+    promised("decision dismiss", dismissed.json)
     assert outcome(project, id=name)["status"] == outcome(project)["status"] == "dismissed"
     assert (verdict(project), listed()) == ("allow", [])
     assert project.run("decision", "dismiss").status == 2

@@ -175,6 +175,7 @@ def test_keys_are_never_shown(project, configure, local):
 def test_the_keyring(project, configure, local, ask, promised):
     path = configure(provider="deepseek", model="m", base_url=local.url)
     login = project.run("provider", "login", "deepseek", "--json", stdin="stored\r\n")
+    assert login.status == 0
     promised("provider login", login.json)
     ask()
     assert local.requests[0].headers["authorization"] == "Bearer stored"
