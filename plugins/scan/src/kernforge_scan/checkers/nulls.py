@@ -15,14 +15,14 @@ from kernforge_scan.engine.state import Event, State
 from kernforge_scan.engine.summaries import Summary
 from kernforge_scan.engine.terms import ADDRESSES, UNTRUSTED, Term, Value, flags_of, symbols_in
 from kernforge_source import ir
-from kernforge_source.types import INEXACT, wrap
+from kernforge_source.types import INEXACT, integer, wrap
 
 if TYPE_CHECKING:
     from kernforge_scan.engine.explorer import Explorer
 
 _SLUG = "null-dereference"
 _POOL_RAISE = 16
-_SIGNED = (-(1 << 63), (1 << 63) - 1)
+_SIGNED = integer(64, signed=True).range
 _RAISING = "a lookaside list that raises an exception in place of failing"
 _LITERAL = re.compile(r"\)\s*\(*(?:NULL|nullptr|0)\b")  # after a cast
 _SYSTEM_ROUTINE = re.compile(
